@@ -1,0 +1,151 @@
+// The switch: one line above Claude Code's prompt, and /afk and /back that do not wait for a running turn.
+// It only reads the state file. Every write goes through `afkswitch slash`.
+import type { EngineInterface, Register } from 'claude-code'
+
+// The installer puts the absolute path here.
+const AFKSWITCH = 'afkswitch'
+const POLL_MS = 500
+const CONFIRM_MS = 8000
+
+type Verb = 'afk' | 'back'
+type Presence = { kind: 'away'; note: string } | { kind: 'present' | 'unknown' }
+type Reply = { systemMessage?: string; hookSpecificOutput?: { additionalContext?: string } }
+
+const UNKNOWN: Presence = { kind: 'unknown' }
+
+let presence: Presence = UNKNOWN
+let isBusy = false
+let isPending = false
+// How the last save from this session went, until it is out of date.
+let outcome: { isSaved: boolean; line: string } | undefined
+
+function oneLine(text: string): string {
+  return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069\s]+/gu, ' ').trim()
+}
+
+// As strict as afkswitch, so that the line never shows a presence that sessions are not told.
+function parse(text: string): Presence {
+  const state = JSON.parse(text.replace(/^\ufeff/, '')) as Record<string, unknown>
+  const { version, status, since, context, generation, ...others } = state
+  const isNumbered = version === 1 ? generation === undefined : version === 2 && Number.isInteger(generation) && Number(generation) > 0
+  const isDated = typeof since === 'string' && /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/.test(since)
+  const note = context === null ? '' : context
+  const isNote = typeof note === 'string' && /^(?:[^\p{Cc}\p{Cs}]|[\t\n]){0,2048}$/u.test(note)
+  if (!isNumbered || !isDated || !isNote || Object.keys(others).length > 0) return UNKNOWN
+  if (status === 'afk') return { kind: 'away', note: oneLine(note) }
+  return status === 'available' && (note === '' || version === 1) ? { kind: 'present' } : UNKNOWN
+}
+
+async function read($: EngineInterface): Promise<Presence> {
+  try {
+    const home = (await $.env.get('USERPROFILE')) || (await $.env.get('HOME'))
+    const folder = (await $.env.get('AFKSWITCH_STATE_DIR')) || (home && `${home}/.afkswitch`)
+    return folder ? parse(await $.fs.read(`${folder}/state.json`)) : UNKNOWN
+  } catch {
+    return UNKNOWN
+  }
+}
+
+async function refresh($: EngineInterface): Promise<void> {
+  const found = await read($)
+  if (JSON.stringify(found) === JSON.stringify(presence)) return
+  presence = found
+  outcome = undefined
+  $.ui.invalidate('ui.render')
+}
+
+// Sends `slash` what the host would send for the typed command, so flags and notes are parsed in one place.
+async function slash($: EngineInterface, verb: Verb, args: string): Promise<Reply> {
+  try {
+    const session_id = await $.session.id()
+    const stdin = JSON.stringify({ hook_event_name: 'UserPromptExpansion', command_name: verb, command_args: args, session_id })
+    return JSON.parse((await $.process.run([AFKSWITCH, 'slash', '--host', 'claude'], { stdin })).stdout) as Reply
+  } catch {
+    return { systemMessage: 'Not saved: afkswitch did not answer. Run `afkswitch doctor`.' }
+  }
+}
+
+async function save($: EngineInterface, verb: Verb, args: string): Promise<void> {
+  isPending = true
+  $.ui.invalidate('ui.render')
+  const reply = await slash($, verb, args)
+  const [notice = '', ...steps] = (reply.hookSpecificOutput?.additionalContext ?? '').split('\n\n')
+  const lines = (reply.systemMessage ?? '').split('\n')
+  const result = { isSaved: notice.startsWith('[AFKSwitch g'), line: oneLine(lines[0] ?? '') }
+  await refresh($)
+  isPending = false
+  outcome = result
+  $.ui.invalidate('ui.render')
+  // The log is for the human alone, as the brief must be: it quotes other sessions.
+  for (const line of lines) $.ui.log(line)
+  if (!result.isSaved) return
+  $.clock.after(CONFIRM_MS, () => {
+    if (outcome === result) outcome = undefined
+    $.ui.invalidate('ui.render')
+  })
+  // presence-hook brings the notice itself. Only the steps of --wake and --transport need passing on.
+  if (steps.length > 0) await $.session.append({ message: { type: 'user', content: [{ type: 'text', text: steps.join('\n\n') }] } })
+}
+
+function press($: EngineInterface, verb: Verb): void {
+  // An older drawing may still hold the button.
+  if (!isPending) save($, verb, '').catch(() => undefined)
+}
+
+async function command($: EngineInterface, verb: Verb, args: string): Promise<object> {
+  if (isBusy) {
+    await save($, verb, args)
+  } else {
+    // The plugin's own command gives the model its turn. It cannot be run from inside this one.
+    $.clock.after(0, () => void $.command.run({ command: `afkswitch:${verb}`, args }).catch(() => save($, verb, args)))
+  }
+  return {}
+}
+
+export const register: Register = on => {
+  on('session.start', async ($, e, next) => {
+    // Without a terminal there is nothing to draw, and the plugin's commands do the whole job.
+    if (e.isInteractive) {
+      await refresh($)
+      $.clock.every(POLL_MS, () => void refresh($))
+      await $.command.register({ name: 'afk', description: 'Tell every session that you are away', argumentHint: '[note]', immediate: true })
+      await $.command.register({ name: 'back', description: 'Tell every session that you are back', argumentHint: '[note]', immediate: true })
+    }
+    return next(e)
+  }).catch((_, e, next) => next(e))
+
+  on('turn.start', (_, e, next) => {
+    if (!e.agentId) isBusy = true
+    return next(e)
+  })
+
+  on('turn.complete', (_, e, next) => {
+    if (!e.agentId) isBusy = false
+    return next(e)
+  })
+
+  on('command.run', { command: 'afk' }, ($, e) => command($, 'afk', e.args)).catch((_, e, next) => next(e))
+  on('command.run', { command: 'back' }, ($, e) => command($, 'back', e.args)).catch((_, e, next) => next(e))
+
+  on('ui.render', { component: 'AbovePrompt' }, ($, e, next) => {
+    if (e.props.hasSurvey) return next(e)
+    const { Box, Button, Text } = $.ui.resolve(e)
+    const isAway = presence.kind === 'away'
+    const label = { away: '● away', present: '○ present', unknown: '◌ presence not set' }[presence.kind]
+    const hint = presence.kind === 'away' ? [presence.note, 'click or /back to return'] : ['click or /afk to leave']
+    const aside = isPending ? 'saving…' : (outcome?.line ?? hint.filter(Boolean).join(' · '))
+    const hasFailed = !isPending && outcome?.isSaved === false
+    return (
+      <Box gap={1}>
+        <Box flexShrink={0}>
+          <Button key="switch" plain label={label} onPress={() => press($, isAway ? 'back' : 'afk')}>
+            <Text color={isAway ? 'warning' : undefined} dimColor={!isAway}>{label}</Text>
+          </Button>
+        </Box>
+        <Text color={hasFailed ? 'error' : undefined} dimColor={!hasFailed} wrap="truncate-end">
+          {hasFailed ? `✗ ${aside}` : `· ${aside}`}
+        </Text>
+      </Box>
+    )
+  }).catch((_, e, next) => next(e))
+}

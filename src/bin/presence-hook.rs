@@ -1,0 +1,3 @@
+fn main() {
+    afkswitch::presence_hook();
+}

@@ -1,0 +1,151 @@
+//! `afkswitch`: parse, run, report. Each command has a file.
+
+mod doctor;
+mod install;
+mod presence;
+mod sessions;
+mod slash;
+mod status;
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use serde_json::{Value, json};
+
+use crate::env::Env;
+use crate::error::{Error, Result};
+use crate::hosts::Verb;
+use crate::sessions::report::Colour;
+use crate::text;
+
+/// Tell every coding agent on this machine that you are away, and that you are back.
+#[derive(Parser)]
+#[command(
+    name = "afkswitch",
+    version,
+    after_help = "\
+Examples:
+  afkswitch install        add /afk and /back to Claude Code
+  afkswitch afk dinner     leave, with a note for the agents
+  afkswitch back           return, and see what needs you
+  afkswitch doctor         find out why a session did not hear
+
+Presence is information for the agents. It never approves anything."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Mark yourself away, and see which sessions already wait for you
+    #[command(after_help = "\
+Examples:
+  afkswitch afk
+  afkswitch afk dinner, back at nine
+  afkswitch afk --context-stdin --json < note.txt")]
+    Afk(presence::Arguments),
+    /// Mark yourself present, and see what happened while you were away
+    #[command(
+        after_help = "Examples:\n  afkswitch back\n  afkswitch back --quiet\n\nThe note of `back` is shown, not stored."
+    )]
+    Back(presence::Arguments),
+    /// Show whether you are marked away
+    #[command(
+        after_help = "Examples:\n  afkswitch status\n  afkswitch status --short    prints \"AFK 1h 12m (dinner)\", or nothing"
+    )]
+    Status(status::Arguments),
+    /// The same as `status --json`
+    Read,
+    /// List the agent sessions on this machine
+    Sessions(Json),
+    /// Add afkswitch to your agent hosts
+    #[command(after_help = "\
+Examples:
+  afkswitch install                          Claude Code, if it is on this machine
+  afkswitch install --host codex --dry-run   show what that would change
+  afkswitch install --project                Claude Code, in this repository only")]
+    Install(install::Arguments),
+    /// Remove afkswitch from your agent hosts; the state file stays
+    #[command(
+        after_help = "Examples:\n  afkswitch uninstall                every host\n  afkswitch uninstall --host codex"
+    )]
+    Uninstall(install::Arguments),
+    /// Check that every installed hook answers, and say how to fix what is broken
+    Doctor(Json),
+    /// Print a completion script for your shell
+    #[command(after_help = "Example:\n  afkswitch completions fish > ~/.config/fish/completions/afkswitch.fish")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(clap::Args)]
+struct Json {
+    /// Print one line of JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn main() -> ExitCode {
+    let env = Env::of_process();
+    let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    // Never through clap, whose exit status 2 would make the host block the prompt.
+    if words.next().as_deref() == Some("slash") {
+        slash::run(env, words);
+        return ExitCode::SUCCESS;
+    }
+    let (name, json, result) = match Cli::parse().command {
+        Command::Afk(arguments) => ("afk", arguments.json, presence::run(env, Verb::Afk, arguments)),
+        Command::Back(arguments) => ("back", arguments.json, presence::run(env, Verb::Back, arguments)),
+        Command::Status(arguments) => ("status", arguments.json, status::run(env, arguments)),
+        Command::Read => ("status", true, status::run(env, status::Arguments { json: true, short: false })),
+        Command::Sessions(Json { json }) => ("sessions", json, sessions::run(env, json)),
+        Command::Install(arguments) => ("install", false, install::install(env, arguments)),
+        Command::Uninstall(arguments) => ("uninstall", false, install::uninstall(env, arguments)),
+        Command::Doctor(Json { json }) => ("doctor", json, doctor::run(env, json)),
+        Command::Completions { shell } => ("completions", false, completions(shell)),
+    };
+    result.unwrap_or_else(|error| {
+        if json {
+            let _ = print_json(&json!({"ok": false, "command": name, "error": error.code, "message": error.message}));
+        } else {
+            let _ = writeln!(io::stderr(), "afkswitch: {}", text::lines(&error.message));
+        }
+        ExitCode::FAILURE
+    })
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "afkswitch", &mut script);
+    print(String::from_utf8_lossy(&script).trim_end())
+}
+
+/// Prints a line. A reader that has seen enough, as `head` does, is no error.
+fn print(line: &str) -> Result<ExitCode> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(output_failed(cause)),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+fn output_failed(cause: io::Error) -> Error {
+    Error::new("output_failed", format!("cannot write to standard output: {cause}."))
+}
+
+fn print_json(value: &Value) -> Result<ExitCode> {
+    print(&value.to_string())
+}
+
+fn colour(env: Env) -> Colour {
+    Colour(io::stdout().is_terminal() && env.var("NO_COLOR").is_none() && env.var("TERM").as_deref() != Some("dumb"))
+}
+
+/// Standard input, without a BOM, and cut at a length that no note or post may have.
+fn read_stdin() -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    io::Read::read_to_end(&mut io::Read::take(io::stdin(), 1 << 20), &mut bytes)
+        .map_err(|cause| Error::new("read_failed", format!("cannot read standard input: {cause}.")))?;
+    Ok(crate::files::without_bom(&bytes).to_vec())
+}

@@ -1,0 +1,126 @@
+//! `afk` and `back`: save, confirm, then report on the sessions.
+
+use std::process::ExitCode;
+
+use camino::Utf8Path;
+use serde_json::{Value, json};
+
+use super::status::fields;
+use super::{colour, print, print_json, read_stdin};
+use crate::env::Env;
+use crate::error::Result;
+use crate::hosts::{Verb, claude, codex};
+use crate::note::Note;
+use crate::sessions::Listing;
+use crate::sessions::report::{self, Colour};
+use crate::state::{self, Change, Found, Presence};
+use crate::{clock, text};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A note of at most 2,048 characters
+    #[arg(conflicts_with_all = ["context", "context_stdin"])]
+    note: Vec<String>,
+    /// The note as one argument, which may start with a dash
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "context_stdin")]
+    context: Option<String>,
+    /// Read the note from standard input
+    #[arg(long)]
+    context_stdin: bool,
+    /// Print one line of JSON, without the sessions
+    #[arg(long)]
+    pub json: bool,
+    /// Print nothing but errors
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+pub fn run(env: Env, verb: Verb, arguments: Arguments) -> Result<ExitCode> {
+    let typed = match arguments.context {
+        _ if arguments.context_stdin => read_stdin()?,
+        Some(context) => context.into(),
+        None => arguments.note.join(" ").into(),
+    };
+    let note = Note::typed(&typed)?;
+    let dir = env.state_dir()?;
+    let change = save(&dir, verb, note.as_ref())?;
+    if arguments.quiet {
+        return Ok(ExitCode::SUCCESS);
+    }
+    if arguments.json {
+        return print_json(&as_json(&dir, &change, note.as_ref()));
+    }
+    // Before the listing, which can take two seconds.
+    print(&confirmation(&change, note.as_ref()))?;
+    let own = env.var(claude::SESSION_VARIABLE).or_else(|| env.var(codex::SESSION_VARIABLE));
+    let lines = sessions(env, &change, own.as_deref(), colour(env));
+    if lines.is_empty() { Ok(ExitCode::SUCCESS) } else { print(&lines.join("\n")) }
+}
+
+pub fn save(dir: &Utf8Path, verb: Verb, note: Option<&Note>) -> Result<Change> {
+    state::change(dir, |before| match verb {
+        Verb::Afk => Presence::Away(note.cloned()),
+        Verb::Back => Presence::Present,
+        Verb::Loop => {
+            before.filter(|state| state.is_away()).map_or(Presence::Away(None), |state| state.presence.clone())
+        }
+    })
+}
+
+pub fn confirmation(change: &Change, note: Option<&Note>) -> String {
+    let state = &change.state;
+    let mut line = match (&state.presence, change.ended()) {
+        (Presence::Away(note), _) => {
+            let lead = if change.changed() { "Away" } else { "Already away" };
+            format!(
+                "{lead} since {}{}.",
+                clock::wall_time(state.since.at, clock::now()),
+                text::aside(note.as_ref(), 200)
+            )
+        }
+        (_, Some((absence, seconds))) => {
+            format!("Back. Away {}{}.", clock::span(seconds), text::aside(absence.note(), 200))
+        }
+        (_, None) => "Back. You were not marked away.".into(),
+    };
+    if let (false, Some(note)) = (state.is_away(), note) {
+        line += &format!(" Note: {}", text::one_line(note.as_str(), 200));
+    }
+    if let Some(backup) = &change.backup {
+        line += &text::lines(&format!("\nThe old state file was malformed. It is kept as {backup}."));
+    }
+    line
+}
+
+/// The departure check or the return brief, leaving out the session that asked.
+pub fn sessions(env: Env, change: &Change, own: Option<&str>, colour: Colour) -> Vec<String> {
+    let listing = Listing::of(env, own);
+    if change.state.is_away() {
+        return report::departure(&listing, colour, clock::now());
+    }
+    let left = change.ended().map(|(absence, _)| absence.since.at);
+    report::brief(&listing, &[], left, colour, clock::now())
+}
+
+fn as_json(dir: &Utf8Path, change: &Change, note: Option<&Note>) -> Value {
+    let is_away = change.state.is_away();
+    let lasted = change.ended().map(|(_, seconds)| seconds);
+    let now = fields(Some(&change.state));
+    json!({
+        "ok": true,
+        "command": if is_away { "afk" } else { "back" },
+        "changed": change.changed(),
+        "status": now["status"],
+        "generation": now["generation"],
+        "since": now["since"],
+        "context": now["context"],
+        "event_context": note.filter(|_| !is_away),
+        "previous": change.before.state().map(|before| fields(Some(before))),
+        "afk_lasted": lasted.map(clock::span),
+        "afk_lasted_seconds": lasted,
+        "migrated": matches!(change.before, Found::V1(_)),
+        "reset": !matches!(change.before, Found::V2(_)),
+        "backup": change.backup,
+        "state_file": state::file(dir),
+    })
+}

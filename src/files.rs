@@ -1,0 +1,136 @@
+//! The one way to read a file, the one way to write one, and the lock.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::time::{Duration, Instant};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::error::{Error, Result};
+use crate::platform;
+
+/// Opens a regular file and gives its length. Anything else, such as a FIFO, is an error and never a wait.
+pub fn open_regular(path: &Utf8Path) -> io::Result<(File, u64)> {
+    let file = platform::never_block(OpenOptions::new().read(true)).open(path)?;
+    let found = file.metadata()?;
+    if found.is_file() { Ok((file, found.len())) } else { Err(io::Error::other("it is not a regular file")) }
+}
+
+/// The whole of a file of at most `limit` bytes, or `None` if there is no such file.
+pub fn read_at_most(path: &Utf8Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    let (file, length) = match open_regular(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+        opened => opened?,
+    };
+    if length > limit {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over {} KiB", limit / 1024)));
+    }
+    let mut bytes = Vec::with_capacity(length as usize);
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
+}
+
+/// A settings file or one of ours.
+pub fn read(path: &Utf8Path) -> Result<Option<Vec<u8>>> {
+    read_at_most(path, 16 << 20).map_err(|cause| Error::read(path, cause))
+}
+
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
+}
+
+/// A JSON file, or `None` if it is missing or blank.
+pub fn read_json<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
+    let bytes = read(path)?.unwrap_or_default();
+    let json = without_bom(&bytes);
+    if json.trim_ascii().is_empty() {
+        return Ok(None);
+    }
+    serde_json::from_slice(json).map(Some).map_err(|cause| {
+        Error::new("invalid_file", format!("cannot parse {path}: {cause}. Correct it as UTF-8 JSON and try again."))
+    })
+}
+
+pub fn pretty_json(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("our types have string keys") + "\n"
+}
+
+#[derive(Clone, Copy)]
+pub enum Mode {
+    /// For the owner alone.
+    Private,
+    /// As the file had it, or the system's default for a new one.
+    Kept,
+}
+
+/// Replaces a file atomically, through any symlink, unless it already holds `bytes`.
+pub fn write(path: &Utf8Path, bytes: &[u8], mode: Mode) -> Result<()> {
+    if read_at_most(path, bytes.len() as u64).is_ok_and(|old| old.as_deref() == Some(bytes)) {
+        return Ok(());
+    }
+    let target = resolve(path);
+    // A fixed name, so that killed writers leave one temp file between them, which the next write takes over.
+    let temp = Utf8PathBuf::from(format!("{target}.afkswitch-tmp"));
+    replace(&target, &temp, bytes, mode).map_err(|cause| {
+        let _ = fs::remove_file(&temp);
+        Error::write(path, cause)
+    })
+}
+
+#[expect(clippy::disallowed_methods, reason = "this is the one write routine")]
+fn replace(target: &Utf8Path, temp: &Utf8Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
+    let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    create_folder(folder, mode)?;
+    let _ = fs::remove_file(temp);
+    let mut options = OpenOptions::new();
+    if let Mode::Private = mode {
+        platform::private_file(&mut options);
+    }
+    let mut file = options.write(true).create_new(true).open(temp)?;
+    if let (Mode::Kept, Ok(old)) = (mode, target.metadata()) {
+        file.set_permissions(old.permissions())?;
+    }
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    fs::rename(temp, target)?;
+    // Makes the rename durable. The file is in place either way, and not every system can sync a folder.
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
+}
+
+/// Where a chain of symlinks ends, even if nothing is there yet.
+pub fn resolve(path: &Utf8Path) -> Utf8PathBuf {
+    let follow = |link: &Utf8PathBuf| Some(link.parent()?.join(link.read_link_utf8().ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(40).last().expect("the chain starts with `path`")
+}
+
+fn create_folder(folder: &Utf8Path, mode: Mode) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    if let Mode::Private = mode {
+        platform::private_folder(&mut builder);
+    }
+    builder.recursive(true).create(folder)
+}
+
+/// Takes an OS lock, held until the file is dropped or the process dies, however it dies.
+#[expect(clippy::disallowed_methods, reason = "a lock file is created, never written")]
+pub fn lock(path: &Utf8Path, patience: Duration) -> Result<File> {
+    let file = create_folder(path.parent().unwrap_or(path), Mode::Private)
+        .and_then(|()| platform::private_file(OpenOptions::new().read(true).write(true).create(true)).open(path))
+        .map_err(|cause| Error::write(path, cause))?;
+    let started = Instant::now();
+    loop {
+        match fs2::FileExt::try_lock_exclusive(&file) {
+            Ok(()) => return Ok(file),
+            Err(cause) if cause.raw_os_error() != fs2::lock_contended_error().raw_os_error() => {
+                return Err(Error::write(path, cause));
+            }
+            Err(_) if started.elapsed() > patience => {
+                let message = format!("another afkswitch process still holds {path}. Let it finish, or end it.");
+                return Err(Error::new("locked", message));
+            }
+            Err(_) => std::thread::sleep(Duration::from_millis(2)),
+        }
+    }
+}

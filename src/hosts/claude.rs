@@ -1,0 +1,250 @@
+//! Claude Code: its hook payloads, its transcript, its list of sessions, and its plugin folder.
+
+use std::borrow::Cow;
+use std::process::Command;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{Host, Typed, Verb, json_string, lifecycle};
+use crate::env::Env;
+use crate::error::{Error, Result};
+use crate::hook::Call;
+use crate::install::{self, Folder, Hooks, Layout, Options, Problem};
+use crate::notice::Header;
+use crate::payload::{Lenient, Payload};
+use crate::sessions::{Activity, Session, Words};
+use crate::transcript::{Format, Record, Step};
+use crate::worktree::Worktree;
+use crate::{clock, files, process, text};
+
+pub const AFK_PROBE: &str = r#"{"hook_event_name":"UserPromptExpansion","command_name":"afkswitch:afk"}"#;
+pub const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
+/// The plugin as installed from this repository's marketplace.
+const MARKETPLACE_ID: &str = "afkswitch@afkswitch-rs";
+
+pub fn call(payload: &Payload, event: Option<&str>) -> Option<Call> {
+    lifecycle::call(payload, event, "PostToolBatch", |prompt| {
+        lifecycle::split_command(prompt, '/').is_some() || text::after_word(prompt, "/loop").and_then(looped).is_some()
+    })
+}
+
+/// Only an expansion counts. The same words reach UserPromptSubmit from scheduled wake-ups.
+pub fn command(payload: &Payload) -> Option<Typed> {
+    const EVENT: &str = "UserPromptExpansion";
+    if payload.text("hook_event_name")? != EVENT || lifecycle::is_subagent(payload) {
+        return None;
+    }
+    let raw = payload.bytes("command_args").unwrap_or_default();
+    let (verb, arguments) = match payload.text("command_name")?.as_str() {
+        "loop" => (Verb::Loop, lifecycle::arguments(&raw, looped(&String::from_utf8_lossy(&raw))?)),
+        name => (lifecycle::verb(name)?, raw),
+    };
+    Some(Typed { verb, arguments, event: EVENT, session: payload.text("session_id") })
+}
+
+/// What follows `/afk` in the arguments of `/loop`.
+fn looped(arguments: &str) -> Option<&str> {
+    lifecycle::split_command(arguments, '/').filter(|(verb, _)| *verb == Verb::Afk).map(|(_, rest)| rest)
+}
+
+pub static TRANSCRIPT: Format = Format {
+    notice_needle: r#""hook_additional_context""#,
+    compaction_needle: r#""compact_boundary""#,
+    conversation_needles: [r#""user""#, r#""assistant""#],
+    parse: record,
+};
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Cow<'a, str>,
+    subtype: Option<String>,
+    timestamp: Option<String>,
+    #[serde(rename = "isSidechain", default)]
+    is_subagent: bool,
+    attachment: Option<Attachment<'a>>,
+    message: Option<Message<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Attachment<'a> {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    id: Option<String>,
+    model: Option<String>,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+}
+
+fn line(bytes: &[u8]) -> Option<Line<'_>> {
+    serde_json::from_slice(bytes).ok().filter(|line: &Line| !line.is_subagent)
+}
+
+fn record(bytes: &[u8]) -> Option<Record> {
+    let line = line(bytes)?;
+    let step = match &*line.kind {
+        "attachment" => {
+            let content = line.attachment.filter(|found| found.kind == "hook_additional_context")?.content?;
+            // Every hook on one event shares the record.
+            let contexts: Vec<Lenient> = serde_json::from_str(content.get()).ok()?;
+            return contexts.into_iter().rev().find_map(|context| Header::find(&context.text())).map(Record::Notice);
+        }
+        "system" => return (line.subtype? == "compact_boundary").then_some(Record::Compaction),
+        "assistant" => {
+            // The host writes these itself, with no model call and no hook.
+            let real = line.message.filter(|message| message.model.as_deref() != Some("<synthetic>"));
+            real.and_then(|message| message.id).map_or(Step::Other, Step::Reply)
+        }
+        "user" => Step::Other,
+        _ => return None,
+    };
+    Some(Record::Conversation(line.timestamp.as_deref().and_then(clock::parse), step))
+}
+
+/// What the model said to the human in one transcript line.
+pub fn words(bytes: &[u8]) -> Option<Words> {
+    let line = line(bytes).filter(|line| line.kind == "assistant")?;
+    Words::from_blocks(line.message?.content?, line.timestamp.as_deref())
+}
+
+/// The live sessions, from the host's own listing. The files behind that listing sit beside key files.
+pub fn sessions(env: Env) -> Result<Vec<Session>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Agent {
+        session_id: String,
+        cwd: Utf8PathBuf,
+        name: Option<String>,
+        status: Option<String>,
+        waiting_for: Option<String>,
+    }
+    let failed =
+        |why: &str| Error::new("sessions_unavailable", format!("Claude Code sessions could not be listed: {why}."));
+    let claude = env.which("claude").ok_or_else(|| failed("`claude` is not on PATH"))?;
+    let output = process::run(Command::new(claude).args(["agents", "--json"]), b"", Duration::from_secs(2))
+        .map_err(|cause| failed(&format!("`claude agents --json`: {cause}")))?;
+    if !output.status.success() {
+        return Err(failed(&format!("`claude agents --json` ended with {}", output.status)));
+    }
+    let agents: Vec<Agent> = serde_json::from_slice(&output.stdout)
+        .map_err(|_| failed("`claude agents --json` printed something that this afkswitch does not know"))?;
+    let projects = Host::Claude.folder(env).map(|config| config.join("projects")).unwrap_or_default();
+    let session = |agent: Agent| {
+        let activity = match agent.status.as_deref() {
+            Some("busy") => Activity::Busy,
+            Some("idle") => Activity::Idle,
+            Some("waiting") => Activity::Waiting(agent.waiting_for.unwrap_or_else(|| "dialog open".into())),
+            _ => Activity::Unknown,
+        };
+        let transcript = transcript(&projects, &agent.cwd, &agent.session_id);
+        Session { host: Host::Claude, id: agent.session_id, name: agent.name, folder: agent.cwd, activity, transcript }
+    };
+    Ok(agents.into_iter().map(session).collect())
+}
+
+/// A project's folder is named after the session's first folder, unless that name would be long.
+fn transcript(projects: &Utf8Path, cwd: &Utf8Path, id: &str) -> Option<Utf8PathBuf> {
+    let usual = projects.join(cwd.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
+    let others = projects.read_dir_utf8().ok()?.flatten().map(|entry| entry.into_path());
+    std::iter::once(usual).chain(others).map(|project| project.join(format!("{id}.jsonl"))).find(|path| path.is_file())
+}
+
+fn project_config(env: Env) -> Result<Utf8PathBuf> {
+    Ok(Worktree::around(&env.cwd()?).root.join(".claude"))
+}
+
+/// A plugin folder inside the skills folder loads with no install step and no edit to settings.json.
+pub fn layout(env: Env, options: &Options) -> Result<Layout> {
+    let config = if options.project { project_config(env)? } else { Host::Claude.folder(env)? };
+    let path = config.join("skills/afkswitch");
+    let mut hooks = options.programs.fill(include_str!("../../hooks/claude.json"));
+    if let (false, Some(hooks)) = (options.switch, hooks.as_object_mut()) {
+        hooks.shift_remove("modules");
+    }
+    let program = format!("const AFKSWITCH = {}", json_string(options.programs.afkswitch.as_str()));
+    let switch = include_str!("../../hooks/switch.tsx").replace("const AFKSWITCH = 'afkswitch'", &program);
+    let files = vec![
+        // The paths in here are this machine's.
+        (".gitignore", options.project.then(|| "*\n".into())),
+        ("commands/afk.md", Some(include_str!("../../commands/afk.md").into())),
+        ("commands/back.md", Some(include_str!("../../commands/back.md").into())),
+        ("hooks/switch.tsx", options.switch.then_some(switch)),
+        ("hooks/claude.json", Some(files::pretty_json(&hooks))),
+        (".claude-plugin/plugin.json", Some(include_str!("../../manifests/claude/plugin.json").into())),
+    ];
+    Ok(Layout {
+        hooks: Hooks::Own(path.join("hooks/claude.json")),
+        folders: vec![Folder { path, files, generated: &[".claude-plugin/types", "tsconfig.json"] }],
+        next: "Start Claude Code, or type /reload-plugins in a running session. Then type /afk to leave and /back to return.",
+    })
+}
+
+pub fn settings_file(env: Env) -> Result<Utf8PathBuf> {
+    Ok(Host::Claude.folder(env)?.join("settings.json"))
+}
+
+/// The ids of the marketplace plugins called afkswitch that are installed and not turned off.
+fn marketplace_plugins(env: Env) -> Vec<String> {
+    let read =
+        |name: &str| Host::Claude.folder(env).ok().and_then(|config| files::read_json(&config.join(name)).ok()?);
+    let [installed, settings]: [Value; 2] =
+        ["plugins/installed_plugins.json", "settings.json"].map(|name| read(name).unwrap_or_default());
+    let enabled = &settings["enabledPlugins"];
+    let mut ids: Vec<_> = [&installed["plugins"], enabled]
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flat_map(|plugins| plugins.keys().cloned())
+        .filter(|id| id.starts_with("afkswitch@") && id != "afkswitch@skills-dir" && enabled[id] != false)
+        .collect();
+    ids.sort();
+    ids.dedup();
+    ids
+}
+
+pub fn is_installed_from_marketplace(env: Env) -> bool {
+    marketplace_plugins(env).iter().any(|id| id == MARKETPLACE_ID)
+}
+
+pub fn rivals(env: Env) -> Vec<Problem> {
+    let mut configs: Vec<_> = [Host::Claude.folder(env), project_config(env)].into_iter().flatten().collect();
+    configs.dedup();
+    let mut rivals: Vec<_> = configs.iter().flat_map(|config| install::rival_skills(&config.join("skills"))).collect();
+    let mut ours: Vec<_> =
+        configs.iter().map(|config| config.join("skills/afkswitch")).filter(|path| install::is_ours(path)).collect();
+    for id in marketplace_plugins(env) {
+        let fix = format!("Run `claude plugin uninstall {id}`.");
+        if id != MARKETPLACE_ID {
+            rivals.push(Problem::new(format!("the Python AFKSwitch ({id}) also claims /afk and /back"), fix));
+        } else if let Some(path) = ours.first() {
+            rivals.push(Problem::new(format!("afkswitch is installed twice, in {path} and as {id}"), fix));
+        }
+    }
+    if let (Some(project), Some(user)) = (ours.pop(), ours.pop()) {
+        let what = format!("afkswitch is installed twice, in {user} and in {project}");
+        rivals.push(Problem::new(what, "Run `afkswitch uninstall --project`."));
+    }
+    rivals
+}
+
+pub fn obstacles(env: Env) -> Result<Vec<Problem>> {
+    let path = settings_file(env)?;
+    let settings: Value = files::read_json(&path)?.unwrap_or_default();
+    let mut found = Vec::new();
+    if settings["disableAllHooks"] == true {
+        found.push(Problem::new(format!("{path} turns all hooks off"), "Remove `disableAllHooks` from it."));
+    }
+    if settings["enabledPlugins"]["afkswitch@skills-dir"] == false {
+        found.push(Problem::new("the plugin is disabled", "Run `claude plugin enable afkswitch@skills-dir`."));
+    }
+    Ok(found)
+}

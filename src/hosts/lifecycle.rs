@@ -1,0 +1,64 @@
+//! The hook protocol that Claude Code and Codex share.
+
+use super::{Verb, json_string};
+use crate::hook::{Call, Event, Start};
+use crate::payload::Payload;
+use crate::text;
+
+pub const START_PROBE: &str = r#"{"hook_event_name":"SessionStart","source":"startup"}"#;
+
+pub fn call(
+    payload: &Payload,
+    name: Option<&str>,
+    after_tools: &'static str,
+    is_ours: fn(&str) -> bool,
+) -> Option<Call> {
+    let name = name.map(str::to_owned).or_else(|| payload.text("hook_event_name"))?;
+    let name = ["SessionStart", "UserPromptSubmit", after_tools].into_iter().find(|known| *known == name)?;
+    let event = match name {
+        _ if is_subagent(payload) => Event::NotOurs,
+        "SessionStart" => Event::Start(match payload.text("source").as_deref() {
+            Some("startup" | "clear") => Start::Fresh,
+            Some("resume") => Start::Resume,
+            Some("fork") => Start::Fork,
+            // A new kind of start may have lost the notice or kept an old one, as a compaction may.
+            _ => Start::Compact,
+        }),
+        // This context would be computed before `slash` saves, yet land after the context from `slash`.
+        "UserPromptSubmit" if payload.text("prompt").is_some_and(|prompt| is_ours(&prompt)) => Event::NotOurs,
+        "UserPromptSubmit" => Event::Prompt,
+        _ => Event::AfterTools,
+    };
+    Some(Call { event, name, transcript: payload.text("transcript_path").map(Into::into) })
+}
+
+pub fn is_subagent(payload: &Payload) -> bool {
+    payload.bytes("agent_id").is_some()
+}
+
+/// `afk` or `back`, bare or under the plugin's name.
+pub fn verb(name: &str) -> Option<Verb> {
+    match name.strip_prefix("afkswitch:").unwrap_or(name) {
+        "afk" => Some(Verb::Afk),
+        "back" => Some(Verb::Back),
+        _ => None,
+    }
+}
+
+/// The command of ours that `prompt` starts with, and what follows it.
+pub fn split_command(prompt: &str, sigil: char) -> Option<(Verb, &str)> {
+    let word = prompt.split_whitespace().next()?;
+    Some((verb(word.strip_prefix(sigil)?)?, text::after_word(prompt, word)?))
+}
+
+/// The bytes of `rest`, which is the end of the lossy decoding of `raw`. Broken Unicode stays broken.
+pub fn arguments(raw: &[u8], rest: &str) -> Vec<u8> {
+    if str::from_utf8(raw).is_ok() { rest.into() } else { [rest.as_bytes(), b"\xff"].concat() }
+}
+
+/// Codex drops a reply with any field beyond these.
+pub fn reply(event: &str, context: &str, message: Option<&str>) -> String {
+    let message = message.map(|message| format!(r#","systemMessage":{}"#, json_string(message))).unwrap_or_default();
+    let context = json_string(context);
+    format!(r#"{{"hookSpecificOutput":{{"hookEventName":"{event}","additionalContext":{context}}}{message}}}"#)
+}

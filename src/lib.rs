@@ -1,0 +1,32 @@
+//! The code behind the `afkswitch` and `presence-hook` programs. Their commands, flags, JSON and exit codes are
+//! the interface; this library exports only their entry points.
+
+mod cli;
+mod clock;
+mod doctor;
+mod env;
+mod error;
+mod files;
+mod hook;
+mod hosts;
+mod install;
+mod note;
+mod notice;
+mod payload;
+mod platform;
+mod process;
+mod sessions;
+mod state;
+mod text;
+mod transcript;
+mod worktree;
+
+/// Runs `afkswitch` with this process's arguments and environment.
+pub fn afkswitch() -> std::process::ExitCode {
+    cli::main()
+}
+
+/// Runs `presence-hook` with this process's arguments and environment. It may end the process, with status 0.
+pub fn presence_hook() {
+    hook::main();
+}

@@ -1,0 +1,40 @@
+//! The notice: what a model is told about presence.
+
+use crate::state::State;
+
+const MARKER: &str = "[AFKSwitch g";
+const AWAY: &str = include_str!("../commands/away.txt");
+const AWAY_PHONE: &str = include_str!("../commands/away-phone.txt");
+const PRESENT: &str = include_str!("../commands/present.txt");
+
+/// The four lines that identify a notice. The guidance after them may differ between releases.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Header(String);
+
+impl Header {
+    pub fn of(state: &State) -> Self {
+        // As one JSON string, the note cannot pose as another line.
+        let note = state.note().and_then(|note| serde_json::to_string(note).ok());
+        let note = note.as_deref().unwrap_or("none");
+        let (generation, status, since) = (state.generation, state.status(), &state.since.text);
+        Self(format!("{MARKER}{generation}]\nstatus: {status}\ncontext: {note}\nsince: {since}"))
+    }
+
+    /// The header of a piece of hook context, if that is a notice.
+    pub fn find(context: &str) -> Option<Self> {
+        context.starts_with(MARKER).then(|| Self(context.lines().take(4).collect::<Vec<_>>().join("\n")))
+    }
+
+    pub fn says_away(&self) -> bool {
+        self.0.lines().nth(1) == Some("status: afk")
+    }
+}
+
+pub fn render(state: &State, has_messaging: bool) -> String {
+    let guidance = match (state.is_away(), has_messaging) {
+        (true, true) => [AWAY, AWAY_PHONE],
+        (true, false) => [AWAY, ""],
+        (false, _) => [PRESENT, ""],
+    };
+    format!("{}\n{}", Header::of(state).0, guidance.concat().trim_end())
+}

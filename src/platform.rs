@@ -1,0 +1,115 @@
+//! Everything that differs between operating systems, and the only unsafe code.
+
+pub use imp::*;
+
+#[cfg(unix)]
+#[expect(unsafe_code, reason = "signals have no safe interface in std")]
+mod imp {
+    use std::fs::{DirBuilder, OpenOptions};
+    use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+
+    use camino::Utf8Path;
+
+    pub const HOME_VARIABLE: &str = "HOME";
+    pub const PROGRAM_SUFFIXES: &[&str] = &[""];
+    /// How hosts run a hook that is given as one string.
+    pub const SHELL: [&str; 2] = ["/bin/sh", "-c"];
+
+    /// Ends the process with status 0 after a second, wherever it is blocked. Cheaper than a thread.
+    pub fn give_up_after_a_second() {
+        extern "C" fn leave(_signal: libc::c_int) {
+            // SAFETY: `_exit` is async-signal-safe.
+            unsafe { libc::_exit(0) }
+        }
+        // SAFETY: `leave` has a signal handler's signature and touches no state.
+        unsafe {
+            libc::signal(libc::SIGALRM, leave as *const () as libc::sighandler_t);
+            libc::alarm(1);
+        }
+    }
+
+    /// Opening a FIFO would otherwise wait for a writer.
+    pub fn never_block(options: &mut OpenOptions) -> &mut OpenOptions {
+        options.custom_flags(libc::O_NONBLOCK)
+    }
+
+    pub fn private_file(options: &mut OpenOptions) -> &mut OpenOptions {
+        options.mode(0o600)
+    }
+
+    pub fn private_folder(builder: &mut DirBuilder) -> &mut DirBuilder {
+        builder.mode(0o700)
+    }
+
+    pub fn is_executable(path: &Utf8Path) -> bool {
+        path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+    }
+
+    #[cfg(feature = "msg")]
+    pub fn has_exited(pid: i32) -> bool {
+        // SAFETY: signal 0 delivers nothing; it only asks whether the process exists.
+        let refused = unsafe { libc::kill(pid, 0) } != 0;
+        refused && std::io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH)
+    }
+
+    pub fn shell_word(word: &str) -> String {
+        shlex::try_quote(word).expect("a path holds no NUL").into_owned()
+    }
+
+    pub fn shell_words(line: &str) -> Vec<String> {
+        shlex::split(line).unwrap_or_default()
+    }
+}
+
+#[cfg(windows)]
+mod imp {
+    use std::fs::{DirBuilder, OpenOptions};
+    use std::time::Duration;
+
+    use camino::Utf8Path;
+
+    pub const HOME_VARIABLE: &str = "USERPROFILE";
+    pub const PROGRAM_SUFFIXES: &[&str] = &[".exe", ".cmd"];
+    pub const SHELL: [&str; 2] = ["cmd.exe", "/c"];
+
+    pub fn give_up_after_a_second() {
+        std::thread::spawn(|| {
+            std::thread::sleep(Duration::from_secs(1));
+            std::process::exit(0)
+        });
+    }
+
+    pub fn never_block(options: &mut OpenOptions) -> &mut OpenOptions {
+        options
+    }
+
+    /// Files and folders inherit the access list of the user's profile.
+    pub fn private_file(options: &mut OpenOptions) -> &mut OpenOptions {
+        options
+    }
+
+    pub fn private_folder(builder: &mut DirBuilder) -> &mut DirBuilder {
+        builder
+    }
+
+    pub fn is_executable(path: &Utf8Path) -> bool {
+        path.is_file()
+    }
+
+    /// Only iMessage asks, and it does not run here.
+    #[cfg(feature = "msg")]
+    pub fn has_exited(_pid: i32) -> bool {
+        false
+    }
+
+    /// Antigravity fails on a quoted program, so quotes go only where they must.
+    pub fn shell_word(word: &str) -> String {
+        let plain = word.chars().all(|c| c.is_alphanumeric() || r"\/:._-".contains(c));
+        if plain { word.to_owned() } else { format!("\"{word}\"") }
+    }
+
+    pub fn shell_words(line: &str) -> Vec<String> {
+        shlex::split(&line.replace('\\', r"\\").replace('\'', "\u{1}"))
+            .map_or_else(Vec::new, |words| words.iter().map(|word| word.replace('\u{1}', "'")).collect())
+    }
+}
