@@ -1,0 +1,255 @@
+//! The pinned hosts on a scratch machine: headless, and in a real terminal.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::model::{Model, Step};
+use crate::support::{self, Scratch, run, spawn};
+
+const KEY: &str = "dummy-key-for-a-scripted-model";
+
+pub fn npm(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/live/node_modules").join(relative)
+}
+
+/// The native package that npm chose for this system.
+fn native(scope: &str, package: &str) -> PathBuf {
+    let packages = npm(scope).read_dir().expect("start the live suite with tests/live/run").flatten();
+    packages
+        .map(|entry| entry.path())
+        .filter(|path| path.file_name().unwrap().to_str().unwrap().starts_with(package))
+        .min()
+        .unwrap()
+}
+
+/// A program from the PATH that the suite was started with.
+pub fn tool(name: &str) -> PathBuf {
+    let found = std::env::split_paths(&std::env::var_os("PATH").unwrap())
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file());
+    found.unwrap_or_else(|| panic!("the live suite needs {name}"))
+}
+
+/// Both hosts on PATH, and nothing of ours installed.
+pub fn bare_machine() -> Scratch {
+    let mut scratch = Scratch::new();
+    scratch.link(native("@anthropic-ai", "claude-code-").join("claude"), "bin/claude");
+    let vendor = native("@openai", "codex-").join("vendor").read_dir().unwrap().next().unwrap().unwrap().path();
+    scratch.link(vendor.join("bin/codex"), "bin/codex");
+    scratch.set("PATH", &format!("{}:/usr/bin:/bin", scratch.text_path("bin")));
+    let settings = [
+        ("ANTHROPIC_API_KEY", KEY),
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+        ("DISABLE_AUTOUPDATER", "1"),
+        ("LANG", "C.UTF-8"),
+        ("SHELL", "/bin/bash"),
+        ("TERM", "xterm-256color"),
+    ];
+    for (name, value) in settings {
+        scratch.set(name, value);
+    }
+    let trusted = json!({"hasTrustDialogAccepted": true});
+    let projects: Value =
+        ["proj", "api", "web", "docs"].iter().map(|name| (scratch.text_path(name), trusted.clone())).collect();
+    let onboarded = json!({"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": [KEY[KEY.len() - 20..]]}, "projects": projects});
+    scratch.write("home/.claude.json", onboarded.to_string());
+    scratch
+}
+
+/// Both binaries on PATH too, and `afkswitch install` run with these arguments.
+pub fn machine(install: &[&str]) -> Scratch {
+    let scratch = bare_machine();
+    scratch.link(support::AFKSWITCH, "bin/afkswitch");
+    scratch.link(support::HOOK, "bin/presence-hook");
+    scratch.run(&[&["install"], install].concat()).ok();
+    scratch
+}
+
+pub fn claude(scratch: &Scratch, arguments: &[&str]) -> Command {
+    scratch.program(scratch.path("bin/claude"), arguments)
+}
+
+pub fn bash(command: &str) -> Step {
+    Step::Call("Bash", json!({"command": command, "description": "a step"}))
+}
+
+/// A command that says it has started, and runs until the test lets it go.
+pub const GATE: &str = "touch started; until [ -e go ]; do sleep 0.05; done";
+
+/// One headless Claude Code session.
+pub struct Claude {
+    pub model: Model,
+    pub id: String,
+    child: Child,
+    events: BufReader<ChildStdout>,
+}
+
+impl Claude {
+    pub fn start(scratch: &Scratch, arguments: &[&str]) -> Self {
+        let model = Model::start();
+        let mut command =
+            claude(scratch, &["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]);
+        let mut child = spawn(command.args(arguments).env("ANTHROPIC_BASE_URL", &model.url));
+        Self { model, id: String::new(), events: BufReader::new(child.stdout.take().unwrap()), child }
+    }
+
+    pub fn send(&mut self, prompt: &str) {
+        let message = json!({"type": "user", "message": {"role": "user", "content": prompt}});
+        writeln!(self.child.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+
+    /// Waits for the turn to end, and returns all that the host printed during it.
+    pub fn finish(&mut self) -> String {
+        let mut printed = String::new();
+        for line in (&mut self.events).lines().map(Result::unwrap) {
+            printed += &line;
+            let event: Value = serde_json::from_str(&line).unwrap();
+            if event["type"] == "result" {
+                assert_eq!((&event["is_error"], &event["permission_denials"]), (&json!(false), &json!([])), "{event}");
+                self.id = event["session_id"].as_str().unwrap().into();
+                return printed;
+            }
+        }
+        panic!("Claude Code ended early: {printed}");
+    }
+
+    pub fn ask(&mut self, prompt: &str) -> String {
+        self.send(prompt);
+        let printed = self.finish();
+        // As long as a person takes to type. The host writes its transcript a moment after the turn.
+        std::thread::sleep(Duration::from_millis(300));
+        printed
+    }
+}
+
+impl Drop for Claude {
+    fn drop(&mut self) {
+        drop(self.child.stdin.take());
+        if std::thread::panicking() {
+            let _ = self.child.kill();
+        }
+        let _ = self.child.wait();
+    }
+}
+
+pub struct Codex<'a> {
+    pub model: Model,
+    scratch: &'a Scratch,
+}
+
+impl<'a> Codex<'a> {
+    pub fn new(scratch: &'a Scratch) -> Self {
+        let model = Model::start();
+        let config = format!(
+            "model = 'scripted'\nmodel_provider = 'scripted'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\n\
+             features = {{ daemon_updates = false, remote_plugin = false, apps = false }}\n\
+             [model_providers.scripted]\nname = 'scripted'\nbase_url = '{}/v1'\nwire_api = 'responses'\n",
+            model.url
+        );
+        scratch.write("home/.codex/config.toml", config);
+        Self { model, scratch }
+    }
+
+    /// `codex exec`, which skips hooks that are not trusted.
+    pub fn untrusting(&self, arguments: &[&str]) -> Command {
+        self.scratch.program(self.scratch.path("bin/codex"), &[&["exec"], arguments].concat())
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        self.untrusting(&[&["--dangerously-bypass-hook-trust"], arguments].concat())
+    }
+
+    pub fn exec(&self, arguments: &[&str]) {
+        let ran = run(&mut self.command(arguments), "");
+        assert_eq!(ran.code, Some(0), "{ran:?}");
+        assert!(!ran.stderr.contains("Failed"), "{}", ran.stderr);
+    }
+}
+
+/// A host in tmux.
+pub struct Terminal<'a> {
+    scratch: &'a Scratch,
+    socket: String,
+}
+
+impl<'a> Terminal<'a> {
+    pub fn open(scratch: &'a Scratch, folder: &str, argv: &[&str]) -> Self {
+        let terminal = Self { scratch, socket: scratch.text_path(&format!("tmux-{}", fastrand::u32(..))) };
+        let start = [
+            "-u",
+            "-f",
+            "/dev/null",
+            "new",
+            "-d",
+            "-x",
+            "110",
+            "-y",
+            "50",
+            "-c",
+            &scratch.text_path(folder),
+            "/usr/bin/env",
+        ];
+        terminal.tmux(&[&start, argv].concat());
+        terminal
+    }
+
+    pub fn claude(scratch: &'a Scratch, folder: &str, arguments: &[&str]) -> (Self, Model) {
+        let model = Model::start();
+        let url = format!("ANTHROPIC_BASE_URL={}", model.url);
+        let terminal =
+            Self::open(scratch, folder, &[&[&url, "claude", "--permission-mode", "manual"], arguments].concat());
+        terminal.shows("❯");
+        (terminal, model)
+    }
+
+    fn tmux(&self, arguments: &[&str]) -> String {
+        run(self.scratch.program(tool("tmux"), &["-S", &self.socket]).args(arguments), "").ok()
+    }
+
+    pub fn screen(&self) -> String {
+        self.tmux(&["capture-pane", "-p"])
+    }
+
+    /// Waits until the screen has `text`, and returns the screen.
+    #[track_caller]
+    pub fn shows(&self, text: &str) -> String {
+        let started = Instant::now();
+        loop {
+            let screen = self.screen();
+            if screen.contains(text) {
+                return screen;
+            }
+            assert!(started.elapsed() < Duration::from_secs(45), "no {text:?} on:\n{screen}");
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+
+    pub fn key(&self, name: &str) {
+        self.tmux(&["send-keys", name]);
+    }
+
+    pub fn enter(&self, line: &str) {
+        self.tmux(&["send-keys", "-l", "--", line]);
+        self.shows(line);
+        // Both hosts take an Enter that comes at once for part of a paste.
+        std::thread::sleep(Duration::from_millis(400));
+        self.key("Enter");
+    }
+
+    pub fn click(&self, text: &str) {
+        let screen = self.shows(text);
+        let (row, line) = screen.lines().enumerate().filter(|(_, line)| line.contains(text)).last().unwrap();
+        let at = format!("\x1b[<0;{};{}", line[..line.find(text).unwrap()].chars().count() + 2, row + 1);
+        self.tmux(&["send-keys", "-l", &format!("{at}M{at}m")]);
+    }
+}
+
+impl Drop for Terminal<'_> {
+    fn drop(&mut self) {
+        let _ = self.scratch.program(tool("tmux"), &["-S", &self.socket, "kill-server"]).output();
+    }
+}

@@ -1,0 +1,11 @@
+//! The real hosts against scripted models, asserting on what each model was sent. Start it with tests/live/run.
+#![cfg(unix)]
+#![allow(clippy::disallowed_methods, reason = "those bans are for the product")]
+
+mod claude;
+mod codex;
+mod hosts;
+mod model;
+#[path = "../support/mod.rs"]
+mod support;
+mod switch;

@@ -1,0 +1,140 @@
+//! A scripted model on loopback. It speaks the Messages API and the Responses API, and keeps what it was sent.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+use tiny_http::{Header, Response, Server};
+
+#[derive(Clone)]
+pub enum Step {
+    Say(String),
+    Call(&'static str, Value),
+}
+
+pub fn say(text: &str) -> Step {
+    Step::Say(text.into())
+}
+
+#[derive(Default)]
+struct Shared {
+    script: VecDeque<Step>,
+    requests: Vec<Value>,
+}
+
+pub struct Model {
+    pub url: String,
+    shared: Arc<Mutex<Shared>>,
+}
+
+impl Model {
+    pub fn start() -> Self {
+        let server = Server::http("127.0.0.1:0").unwrap();
+        let model = Self { url: format!("http://{}", server.server_addr()), shared: Arc::default() };
+        let shared = model.shared.clone();
+        std::thread::spawn(move || {
+            for mut request in server.incoming_requests() {
+                let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
+                let mut shared = shared.lock().unwrap();
+                // Titles and other side requests carry no tools.
+                let is_turn = body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) && body["stream"] == true;
+                let step = if is_turn { shared.script.pop_front() } else { None }.unwrap_or_else(|| say("ok"));
+                let events = if request.url().contains("/responses") { responses(step) } else { messages(step, &body) };
+                shared.requests.extend(is_turn.then_some(body));
+                let stream: String = events
+                    .iter()
+                    .map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()))
+                    .collect();
+                let kind = Header::from_bytes("content-type", "text/event-stream").unwrap();
+                let _ = request.respond(Response::from_string(stream).with_header(kind));
+            }
+        });
+        model
+    }
+
+    pub fn script(&self, steps: impl IntoIterator<Item = Step>) {
+        self.shared.lock().unwrap().script.extend(steps);
+    }
+
+    pub fn calls(&self) -> usize {
+        self.shared.lock().unwrap().requests.len()
+    }
+
+    /// Every string of the conversation in one request, a line each.
+    pub fn sent(&self, call: usize) -> String {
+        let request = &self.shared.lock().unwrap().requests[call];
+        strings(request.get("messages").unwrap_or(&request["input"]))
+    }
+
+    pub fn last(&self) -> String {
+        self.sent(self.calls() - 1)
+    }
+
+    /// The notices in the last request, as "g1 afk".
+    pub fn notices(&self) -> Vec<String> {
+        notices(&self.last())
+    }
+}
+
+pub fn notices(sent: &str) -> Vec<String> {
+    let header = |rest: &str| {
+        let (generation, rest) = rest.split_once("]\nstatus: ")?;
+        Some(format!("{generation} {}", rest.lines().next()?))
+    };
+    sent.split("[AFKSwitch ").skip(1).filter_map(header).collect()
+}
+
+fn strings(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{text}\n"),
+        Value::Array(items) => items.iter().map(strings).collect(),
+        Value::Object(fields) => fields.values().map(strings).collect(),
+        _ => String::new(),
+    }
+}
+
+fn id(prefix: &str) -> String {
+    format!("{prefix}_{:016x}", fastrand::u64(..))
+}
+
+fn messages(step: Step, request: &Value) -> Vec<Value> {
+    let (block, delta, stop) = match step {
+        Step::Say(text) => {
+            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
+        }
+        Step::Call(name, input) => (
+            json!({"type": "tool_use", "id": id("toolu"), "name": name, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
+            "tool_use",
+        ),
+    };
+    let usage = json!({"input_tokens": 100, "output_tokens": 5});
+    let message = json!({"id": id("msg"), "type": "message", "role": "assistant", "model": request["model"], "content": [], "usage": usage});
+    vec![
+        json!({"type": "message_start", "message": message}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}),
+        json!({"type": "message_stop"}),
+    ]
+}
+
+fn responses(step: Step) -> Vec<Value> {
+    let item = match step {
+        Step::Say(text) => {
+            json!({"type": "message", "id": id("msg"), "role": "assistant", "content": [{"type": "output_text", "text": text}]})
+        }
+        Step::Call(name, input) => {
+            let (namespace, name) =
+                name.split_once('.').map_or((None, name), |(namespace, name)| (Some(namespace), name));
+            json!({"type": "function_call", "call_id": id("call"), "namespace": namespace, "name": name, "arguments": input.to_string()})
+        }
+    };
+    let response = json!({"id": id("resp"), "usage": {"input_tokens": 100, "output_tokens": 5, "total_tokens": 105}});
+    vec![
+        json!({"type": "response.created", "response": response}),
+        json!({"type": "response.output_item.done", "item": item}),
+        json!({"type": "response.completed", "response": response}),
+    ]
+}
