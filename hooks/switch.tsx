@@ -6,6 +6,7 @@ import type { EngineInterface, Register } from 'claude-code'
 const AFKSWITCH = 'afkswitch'
 const POLL_MS = 500
 const CONFIRM_MS = 8000
+const DESCRIPTIONS = { afk: 'Tell every session that you are away', back: 'Tell every session that you are back' }
 
 type Verb = 'afk' | 'back'
 type Presence = { kind: 'away'; note: string } | { kind: 'present' | 'unknown' }
@@ -106,10 +107,12 @@ export const register: Register = on => {
   on('session.start', async ($, e, next) => {
     // Without a terminal there is nothing to draw, and the plugin's commands do the whole job.
     if (e.isInteractive) {
+      // Together and before anything else: once the host has loaded the plugin's own commands, it refuses their names.
+      await Promise.allSettled(
+        (['afk', 'back'] as const).map(name => $.command.register({ name, description: DESCRIPTIONS[name], argumentHint: '[note]', immediate: true })),
+      )
       await refresh($)
       $.clock.every(POLL_MS, () => void refresh($))
-      await $.command.register({ name: 'afk', description: 'Tell every session that you are away', argumentHint: '[note]', immediate: true })
-      await $.command.register({ name: 'back', description: 'Tell every session that you are back', argumentHint: '[note]', immediate: true })
     }
     return next(e)
   }).catch((_, e, next) => next(e))

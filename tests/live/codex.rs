@@ -39,7 +39,9 @@ fn new_resumed_and_compacted_sessions_are_told() {
     assert_eq!(codex.model.notices(), ["g1 afk", "g2 afk"]);
 
     codex.exec(&["-c", "model_auto_compact_token_limit=50", "resume", "--last", "compact now"]);
-    assert_eq!(codex.model.notices(), ["g2 afk"]);
+    // The compaction dropped both notices. The start and the prompt may each bring the current one back.
+    let told = codex.model.notices();
+    assert!(!told.is_empty() && told.iter().all(|notice| notice == "g2 afk"), "{told:?}");
 
     let listed = machine.run(&["sessions", "--json"]).json();
     let session = &listed["sessions"][0];

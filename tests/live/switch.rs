@@ -62,8 +62,8 @@ fn a_click_switches_and_the_line_follows_changes_made_elsewhere() {
     terminal.shows("◌ presence not set");
     machine.run(&["back"]).ok();
     // The host ignores a click that comes before any key.
-    terminal.key("Left");
-    terminal.key("Escape");
+    terminal.key("x");
+    terminal.key("BSpace");
     terminal.click("○ present");
     terminal.shows("● away · Away since");
     assert_eq!(machine.state()["status"], "afk");
