@@ -14,7 +14,7 @@ use crate::hosts::{Host, claude};
 use crate::install::{self, Layout, Options, Plan, Problem, Programs};
 use crate::notice::Header;
 use crate::state::{self, Found, Presence};
-use crate::{files, platform, process, text};
+use crate::{files, msg, platform, process, text};
 
 #[derive(Serialize)]
 pub struct Finding {
@@ -51,6 +51,7 @@ pub fn examine(env: Env) -> Result<Vec<Finding>> {
     if !any_installed {
         checks.push(("hosts", Err(Problem::new("afkswitch is not installed in any host", "Run `afkswitch install`."))));
     }
+    checks.extend(msg::checks(env).into_iter().map(|check| ("msg", check)));
     let finding = |(subject, check): (_, Check)| match check {
         Ok(message) => Finding { subject, ok: true, message, fix: None },
         Err(Problem { what, fix }) => Finding { subject, ok: false, message: what, fix: Some(fix) },

@@ -10,6 +10,8 @@ mod files;
 mod hook;
 mod hosts;
 mod install;
+#[cfg_attr(not(feature = "msg"), path = "msg/left_out.rs")]
+mod msg;
 mod note;
 mod notice;
 mod payload;

@@ -103,6 +103,9 @@ pub fn uninstall(env: Env, arguments: Arguments) -> Result<ExitCode> {
     for host in hosts {
         let mut plan = Plan::default();
         host.layout(env, &options)?.uninstall(&mut plan)?;
+        if !arguments.project {
+            host.set_rules(env, &mut plan, false)?;
+        }
         plans.push((host, plan));
     }
     plans.retain(|(_, plan)| !plan.is_empty());

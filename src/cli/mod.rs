@@ -2,6 +2,8 @@
 
 mod doctor;
 mod install;
+#[cfg(feature = "msg")]
+mod msg;
 mod presence;
 mod sessions;
 mod slash;
@@ -75,6 +77,10 @@ Examples:
     Uninstall(install::Arguments),
     /// Check that every installed hook answers, and say how to fix what is broken
     Doctor(Json),
+    /// Reach your phone by Slack or iMessage while you are away
+    #[cfg(feature = "msg")]
+    #[command(subcommand)]
+    Msg(msg::Command),
     /// Print a completion script for your shell
     #[command(after_help = "Example:\n  afkswitch completions fish > ~/.config/fish/completions/afkswitch.fish")]
     Completions { shell: clap_complete::Shell },
@@ -104,6 +110,8 @@ pub fn main() -> ExitCode {
         Command::Install(arguments) => ("install", false, install::install(env, arguments)),
         Command::Uninstall(arguments) => ("uninstall", false, install::uninstall(env, arguments)),
         Command::Doctor(Json { json }) => ("doctor", json, doctor::run(env, json)),
+        #[cfg(feature = "msg")]
+        Command::Msg(command) => (command.name().0, command.name().1, msg::run(env, command)),
         Command::Completions { shell } => ("completions", false, completions(shell)),
     };
     result.unwrap_or_else(|error| {

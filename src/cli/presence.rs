@@ -14,7 +14,7 @@ use crate::note::Note;
 use crate::sessions::Listing;
 use crate::sessions::report::{self, Colour};
 use crate::state::{self, Change, Found, Presence};
-use crate::{clock, text};
+use crate::{clock, msg, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -43,7 +43,7 @@ pub fn run(env: Env, verb: Verb, arguments: Arguments) -> Result<ExitCode> {
     };
     let note = Note::typed(&typed)?;
     let dir = env.state_dir()?;
-    let change = save(&dir, verb, note.as_ref())?;
+    let change = save(env, verb, note.as_ref())?;
     if arguments.quiet {
         return Ok(ExitCode::SUCCESS);
     }
@@ -57,14 +57,18 @@ pub fn run(env: Env, verb: Verb, arguments: Arguments) -> Result<ExitCode> {
     if lines.is_empty() { Ok(ExitCode::SUCCESS) } else { print(&lines.join("\n")) }
 }
 
-pub fn save(dir: &Utf8Path, verb: Verb, note: Option<&Note>) -> Result<Change> {
-    state::change(dir, |before| match verb {
+pub fn save(env: Env, verb: Verb, note: Option<&Note>) -> Result<Change> {
+    let change = state::change(&env.state_dir()?, |before| match verb {
         Verb::Afk => Presence::Away(note.cloned()),
         Verb::Back => Presence::Present,
-        Verb::Loop => {
+        Verb::Phone => {
             before.filter(|state| state.is_away()).map_or(Presence::Away(None), |state| state.presence.clone())
         }
-    })
+    })?;
+    if change.ended().is_some() {
+        msg::end_absence(env);
+    }
+    Ok(change)
 }
 
 pub fn confirmation(change: &Change, note: Option<&Note>) -> String {
@@ -96,10 +100,15 @@ pub fn confirmation(change: &Change, note: Option<&Note>) -> String {
 pub fn sessions(env: Env, change: &Change, own: Option<&str>, colour: Colour) -> Vec<String> {
     let listing = Listing::of(env, own);
     if change.state.is_away() {
-        return report::departure(&listing, colour, clock::now());
+        let mut lines = report::departure(&listing, colour, clock::now());
+        if env.state_dir().is_ok_and(|dir| state::has_messaging(&dir)) {
+            lines.push("To hear on your phone when a session gets stuck, leave `afkswitch msg watch` running.".into());
+        }
+        return lines;
     }
-    let left = change.ended().map(|(absence, _)| absence.since.at);
-    report::brief(&listing, &[], left, colour, clock::now())
+    let absence = change.ended().map(|(absence, _)| absence);
+    let questions = absence.map(|absence| msg::open_questions(env, absence)).unwrap_or_default();
+    report::brief(&listing, &questions, absence.map(|absence| absence.since.at), colour, clock::now())
 }
 
 fn as_json(dir: &Utf8Path, change: &Change, note: Option<&Note>) -> Value {

@@ -2,6 +2,11 @@
 
 mod decide;
 #[cfg(test)]
+#[path = "../../tests/support/records.rs"]
+mod records;
+#[cfg(test)]
+mod simulation;
+#[cfg(test)]
 mod tests;
 
 use std::io::{self, Write};

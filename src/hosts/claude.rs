@@ -1,13 +1,16 @@
 //! Claude Code: its hook payloads, its transcript, its list of sessions, and its plugin folder.
 
 use std::borrow::Cow;
+use std::io::{BufRead, BufReader};
 use std::process::Command;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use time::OffsetDateTime;
 
 use super::{Host, Typed, Verb, json_string, lifecycle};
 use crate::env::Env;
@@ -23,6 +26,9 @@ use crate::{clock, files, process, text};
 
 pub const AFK_PROBE: &str = r#"{"hook_event_name":"UserPromptExpansion","command_name":"afkswitch:afk"}"#;
 pub const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
+#[cfg(feature = "msg")]
+pub const PID_VARIABLE: &str = "CLAUDE_PID";
+pub const RULES: &str = include_str!("../../manifests/claude/allow.json");
 /// The plugin as installed from this repository's marketplace.
 const MARKETPLACE_ID: &str = "afkswitch@afkswitch-rs";
 
@@ -40,10 +46,41 @@ pub fn command(payload: &Payload) -> Option<Typed> {
     }
     let raw = payload.bytes("command_args").unwrap_or_default();
     let (verb, arguments) = match payload.text("command_name")?.as_str() {
-        "loop" => (Verb::Loop, lifecycle::arguments(&raw, looped(&String::from_utf8_lossy(&raw))?)),
+        "loop" => (Verb::Phone, lifecycle::arguments(&raw, looped(&String::from_utf8_lossy(&raw))?)),
         name => (lifecycle::verb(name)?, raw),
     };
-    Some(Typed { verb, arguments, event: EVENT, session: payload.text("session_id") })
+    let due = || wake_up_due(Utf8Path::new(&payload.text("transcript_path")?));
+    let is_tick = verb == Verb::Phone && due().is_some_and(|due| clock::now() >= due);
+    Some(Typed { verb, arguments, event: EVENT, session: payload.text("session_id"), is_tick })
+}
+
+/// From when a `/loop /afk` may be the model's own wake-up. Its payload is the same as a typed one's, so only the
+/// transcript can tell: a ScheduleWakeup with that prompt, and no /loop since.
+fn wake_up_due(transcript: &Utf8Path) -> Option<OffsetDateTime> {
+    let needles = [r#""ScheduleWakeup""#, "<command-name>/loop<"].map(Finder::new);
+    let lines = BufReader::new(files::open_regular(transcript).ok()?.0).split(b'\n').map_while(Result::ok);
+    let mut due = None;
+    for bytes in lines.filter(|bytes| needles.iter().any(|needle| needle.find(bytes).is_some())) {
+        let Some(Line { kind, timestamp, message: Some(Message { content: Some(content), .. }), .. }) = line(&bytes)
+        else {
+            continue;
+        };
+        match (&*kind, serde_json::from_str(content.get())) {
+            ("user", Ok(Value::String(_))) => due = None,
+            ("assistant", Ok(Value::Array(blocks))) => {
+                for input in blocks.iter().filter(|block| block["name"] == "ScheduleWakeup").map(|call| &call["input"])
+                {
+                    let ours = input["prompt"].as_str().and_then(|prompt| looped(text::after_word(prompt, "/loop")?));
+                    // The host caps the delay at an hour, and may fire a little early.
+                    let delay = input["delaySeconds"].as_i64().unwrap_or(0).clamp(0, 3600) - 120;
+                    let at = ours.and(timestamp.as_deref()).and_then(clock::parse);
+                    due = at.map(|at| at.saturating_add(time::Duration::seconds(delay)));
+                }
+            }
+            _ => {}
+        }
+    }
+    due
 }
 
 /// What follows `/afk` in the arguments of `/loop`.

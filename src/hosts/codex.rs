@@ -22,6 +22,8 @@ use crate::{clock, files, text};
 
 pub const AFK_PROBE: &str = r#"{"hook_event_name":"UserPromptSubmit","prompt":"$afk"}"#;
 pub const SESSION_VARIABLE: &str = "CODEX_THREAD_ID";
+pub const RULES_FILE: &str = "rules/afkswitch.rules";
+pub const RULES: &str = include_str!("../../manifests/codex/afkswitch.rules");
 const RECENT: Duration = Duration::hours(12);
 
 pub fn call(payload: &Payload, event: Option<&str>) -> Option<Call> {
@@ -37,7 +39,13 @@ pub fn command(payload: &Payload) -> Option<Typed> {
     let raw = payload.bytes("prompt")?;
     let prompt = String::from_utf8_lossy(&raw);
     let (verb, rest) = lifecycle::split_command(&prompt, '$')?;
-    Some(Typed { verb, arguments: lifecycle::arguments(&raw, rest), event: EVENT, session: payload.text("session_id") })
+    Some(Typed {
+        verb,
+        arguments: lifecycle::arguments(&raw, rest),
+        event: EVENT,
+        session: payload.text("session_id"),
+        is_tick: false,
+    })
 }
 
 pub static TRANSCRIPT: Format = Format {

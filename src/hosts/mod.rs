@@ -10,7 +10,7 @@ use camino::Utf8PathBuf;
 use crate::env::Env;
 use crate::error::Result;
 use crate::hook::Call;
-use crate::install::{Layout, Options, Problem};
+use crate::install::{Layout, Options, Plan, Problem, rules};
 use crate::payload::Payload;
 use crate::transcript::Format;
 
@@ -26,8 +26,8 @@ pub enum Host {
 pub enum Verb {
     Afk,
     Back,
-    /// `/loop /afk`.
-    Loop,
+    /// Leave, and drive this session from the phone.
+    Phone,
 }
 
 /// A command of ours as the human typed it.
@@ -37,6 +37,8 @@ pub struct Typed {
     pub arguments: Vec<u8>,
     pub event: &'static str,
     pub session: Option<String>,
+    /// A scheduled wake-up that repeats what was once typed.
+    pub is_tick: bool,
 }
 
 impl Host {
@@ -143,6 +145,35 @@ impl Host {
             Self::Claude => claude::obstacles(env),
             Self::Codex => codex::obstacles(env),
             Self::Antigravity => Ok(Vec::new()),
+        }
+    }
+
+    /// Whether the human runs afkswitch with this host, or is about to.
+    #[cfg(feature = "msg")]
+    pub fn is_in_use(self, env: Env) -> bool {
+        let is_installed = || {
+            let options = Options { programs: crate::install::Programs::find(env)?, project: false, switch: true };
+            self.layout(env, &options).map(|layout| layout.has_folder())
+        };
+        if self.is_experimental() { is_installed() == Ok(true) } else { self.is_found(env) }
+    }
+
+    /// The file and the rules that let an agent run the five verbs of `afkswitch msg` unattended.
+    pub fn rules(self, env: Env) -> Result<Option<(Utf8PathBuf, &'static str)>> {
+        Ok(match self {
+            Self::Claude => Some((claude::settings_file(env)?, claude::RULES)),
+            Self::Codex => Some((self.folder(env)?.join(codex::RULES_FILE), codex::RULES)),
+            Self::Antigravity => None,
+        })
+    }
+
+    pub fn set_rules(self, env: Env, plan: &mut Plan, wanted: bool) -> Result<()> {
+        let Some((path, ours)) = self.rules(env)? else { return Ok(()) };
+        // JSON rules join the user's settings. Any others are a file of our own.
+        match serde_json::from_str(ours) {
+            Ok(ours) if wanted => plan.edit_json(&path, |theirs| rules::add(theirs, &ours)),
+            Ok(ours) => plan.remove_from_json(&path, |theirs| rules::remove(theirs, &ours)),
+            Err(_) => plan.set(path, wanted.then(|| ours.into())),
         }
     }
 

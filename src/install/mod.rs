@@ -3,6 +3,7 @@
 mod entries;
 mod plan;
 mod programs;
+pub mod rules;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
@@ -87,13 +88,7 @@ impl Layout {
 
     pub fn uninstall(&self, plan: &mut Plan) -> Result<()> {
         if let Hooks::Shared(path, _) = &self.hooks {
-            // A file that never mentions us need not parse.
-            if files::read(path)?.is_some_and(|bytes| String::from_utf8_lossy(&bytes).contains("presence-hook")) {
-                plan.edit_json(path, |theirs| {
-                    entries::remove(theirs);
-                    Ok(())
-                })?;
-            }
+            plan.remove_from_json(path, entries::remove)?;
         }
         for folder in self.folders.iter().filter(|folder| is_ours(&folder.path)) {
             for name in folder.files.iter().map(|(name, _)| name).chain(folder.generated).chain([&STAMP]) {

@@ -77,6 +77,18 @@ impl Plan {
         Ok(())
     }
 
+    /// Takes our part out of such a file. One that never mentions us need not parse.
+    pub fn remove_from_json(&mut self, path: &Utf8Path, remove: impl FnOnce(&mut Value) -> bool) -> Result<()> {
+        let text = String::from_utf8_lossy(&files::read(path)?.unwrap_or_default()).into_owned();
+        if !["presence-hook", "afkswitch msg", "slash --host"].iter().any(|ours| text.contains(ours)) {
+            return Ok(());
+        }
+        self.edit_json(path, |theirs| {
+            remove(theirs);
+            Ok(())
+        })
+    }
+
     /// Every edit by name, and those to JSON as a diff, since they decide what runs.
     pub fn describe(&self) -> String {
         let mut out = String::new();
@@ -88,7 +100,8 @@ impl Plan {
             let _ = writeln!(out, "would {} {path}", if old.is_some() { "change" } else { "create" });
             if path.extension() == Some("json") {
                 let old = String::from_utf8_lossy(old.as_deref().unwrap_or_default());
-                let _ = write!(out, "{}", TextDiff::from_lines(&*old, new.as_str()).unified_diff());
+                // No lines of context, since a settings file may hold secrets.
+                let _ = write!(out, "{}", TextDiff::from_lines(&*old, new.as_str()).unified_diff().context_radius(0));
             }
         }
         out

@@ -32,7 +32,9 @@ impl Programs {
     /// The same two files, spelled as an earlier install did.
     pub fn as_installed(&self, commands: &[Vec<String>]) -> Self {
         let installed = || commands.iter().map(|words| Utf8PathBuf::from(&words[0]));
-        Self { afkswitch: spelling_of(&self.afkswitch, installed()), hook: spelling_of(&self.hook, installed()) }
+        // Antigravity's hooks name only presence-hook, and its skills the afkswitch beside that.
+        let beside = installed().map(|path| path.with_file_name(format!("afkswitch{EXE_SUFFIX}")));
+        Self { afkswitch: spelling_of(&self.afkswitch, installed().chain(beside)), hook: spelling_of(&self.hook, installed()) }
     }
 
     /// A hook file from hooks/, with each bare program name replaced by its path.

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use tiny_http::{Header, Response, Server};
+
+use crate::support::http;
 
 #[derive(Clone)]
 pub enum Step {
@@ -29,27 +30,20 @@ pub struct Model {
 
 impl Model {
     pub fn start() -> Self {
-        let server = Server::http("127.0.0.1:0").unwrap();
-        let model = Self { url: format!("http://{}", server.server_addr()), shared: Arc::default() };
-        let shared = model.shared.clone();
-        std::thread::spawn(move || {
-            for mut request in server.incoming_requests() {
-                let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
-                let mut shared = shared.lock().unwrap();
-                // Titles and other side requests carry no tools.
-                let is_turn = body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) && body["stream"] == true;
-                let step = if is_turn { shared.script.pop_front() } else { None }.unwrap_or_else(|| say("ok"));
-                let events = if request.url().contains("/responses") { responses(step) } else { messages(step, &body) };
-                shared.requests.extend(is_turn.then_some(body));
-                let stream: String = events
-                    .iter()
-                    .map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()))
-                    .collect();
-                let kind = Header::from_bytes("content-type", "text/event-stream").unwrap();
-                let _ = request.respond(Response::from_string(stream).with_header(kind));
-            }
+        let shared = Arc::<Mutex<Shared>>::default();
+        let kept = shared.clone();
+        let url = http::serve(move |request| {
+            let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+            let mut shared = kept.lock().unwrap();
+            // Titles and other side requests carry no tools.
+            let is_turn = body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) && body["stream"] == true;
+            let step = if is_turn { shared.script.pop_front() } else { None }.unwrap_or_else(|| say("ok"));
+            let events = if request.path.contains("/responses") { responses(step) } else { messages(step, &body) };
+            shared.requests.extend(is_turn.then_some(body));
+            let event = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+            Some(http::response(200, "content-type: text/event-stream", &events.iter().map(event).collect::<String>()))
         });
-        model
+        Self { url, shared }
     }
 
     pub fn script(&self, steps: impl IntoIterator<Item = Step>) {

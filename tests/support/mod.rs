@@ -1,7 +1,12 @@
 //! A scratch machine for one test: its own HOME, an environment built from nothing, and the real executables.
 #![allow(dead_code, reason = "the integration suite, the live suite and the benchmark each use a part")]
 
+pub mod http;
+#[cfg(all(unix, feature = "msg"))]
+pub mod messages;
 pub mod records;
+pub mod slack;
+mod typedstream;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -43,6 +48,7 @@ impl Scratch {
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
+        assert!(!relative.starts_with('/'), "{relative} is outside the scratch machine");
         self.root.join(relative)
     }
 
@@ -70,7 +76,7 @@ impl Scratch {
         let mut found = BTreeMap::new();
         for entry in fs::read_dir(self.path(relative)).into_iter().flatten().flatten() {
             let name = entry.file_name().into_string().unwrap();
-            if entry.path().is_dir() {
+            if entry.file_type().unwrap().is_dir() {
                 found.extend(
                     self.files(&format!("{relative}/{name}")).into_iter().map(|(k, v)| (format!("{name}/{k}"), v)),
                 );

@@ -1,4 +1,5 @@
 //! Transcript lines in the shape that each host writes them.
+#![allow(dead_code, reason = "the unit tests and the other suites each use a part")]
 
 use serde_json::{Value, json};
 

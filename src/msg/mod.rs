@@ -1,0 +1,95 @@
+//! `afkswitch msg`: a session's line to the human's phone. The binary does the protocol, and a model only supplies words.
+
+mod answer;
+mod config;
+mod imessage;
+mod outbox;
+mod phone;
+mod registry;
+pub mod setup;
+mod slack;
+mod store;
+mod thread;
+mod transport;
+pub mod verbs;
+pub mod watch;
+
+use std::time::{Duration, Instant};
+
+use camino::Utf8Path;
+
+pub use self::transport::Kind;
+use crate::doctor::Check;
+use crate::env::Env;
+use crate::error::Result;
+use crate::hosts::Host;
+use crate::install::{Plan, Problem};
+use crate::sessions::report::OpenQuestion;
+use crate::state::{self, State};
+
+#[cfg(fuzzing)]
+pub use self::{imessage::body::decode as decode_body, slack::text as slack_text};
+
+/// The absence under way, known by when it began.
+fn absence(dir: &Utf8Path) -> Result<Option<String>> {
+    Ok(state::read(dir)?.state().filter(|state| state.is_away()).map(|state| state.since.text.clone()))
+}
+
+/// Sleeps until `deadline`, or until the human is present. Returns whether they are still away.
+fn sleep_while_away(dir: &Utf8Path, deadline: Instant) -> Result<bool> {
+    while absence(dir)?.is_some() {
+        let Some(left) = deadline.checked_duration_since(Instant::now()) else { return Ok(true) };
+        std::thread::sleep(left.min(Duration::from_millis(100)));
+    }
+    Ok(false)
+}
+
+/// The questions of this absence that have had no reply.
+pub fn open_questions(env: Env, absence: &State) -> Vec<OpenQuestion> {
+    let threads = env.state_dir().map(|dir| store::all(&dir)).unwrap_or_default();
+    let of_thread = |thread: thread::Thread| {
+        thread
+            .questions
+            .into_iter()
+            .map(move |question| OpenQuestion { label: thread.label.clone(), text: question.text })
+    };
+    threads.into_iter().filter(|thread| thread.absence == absence.since.text).flat_map(of_thread).collect()
+}
+
+/// Frees what the absence held. A failure is harmless, since a claim also lapses with the absence that it names.
+pub fn end_absence(env: Env) {
+    let _ = registry::lapse_all(env);
+}
+
+/// The named transport or else the default one, checked as far as is possible without the network.
+pub fn usable(env: Env, name: Option<&str>) -> Result<&'static str> {
+    let kind = name.map_or_else(|| Kind::preferred(env), Kind::named)?;
+    kind.connect(env).map(|_| kind.name())
+}
+
+/// For `doctor`. Nothing unless a setup has succeeded.
+pub fn checks(env: Env) -> Vec<Check> {
+    if !env.state_dir().is_ok_and(|dir| state::has_messaging(&dir)) {
+        return Vec::new();
+    }
+    let usable = usable(env, None).map(|name| format!("{name} is set up; nothing was sent to check it"));
+    let mut checks = vec![usable.map_err(Problem::from)];
+    if env.which("afkswitch").is_none() {
+        let what = "agents run `afkswitch msg` by name, and afkswitch is not on PATH";
+        checks.push(Err(Problem::new(what, "Add its folder to PATH.")));
+    }
+    let setup = format!("Run `afkswitch msg setup {} --allow`.", Kind::preferred(env).unwrap_or(Kind::Slack).name());
+    let rules = |(host, _, _): (Host, _, _)| {
+        let mut plan = Plan::default();
+        host.set_rules(env, &mut plan, true)?;
+        if plan.is_empty() {
+            return Ok(format!("{} has the allow rules", host.title()));
+        }
+        Err(Problem::new(
+            format!("{} lacks the allow rules, so `afkswitch msg` would stall there", host.title()),
+            &setup,
+        ))
+    };
+    checks.extend(setup::hosts_with_rules(env).into_iter().map(rules));
+    checks
+}

@@ -1,0 +1,101 @@
+//! `msg watch`: tells the phone when a session is stuck at a dialog, and when all work has stopped. It only posts.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use super::store::{self, Store};
+use super::thread::Thread;
+use super::{Kind, absence, outbox, sleep_while_away};
+use crate::env::Env;
+use crate::error::{Error, Result};
+use crate::hosts::claude;
+use crate::sessions::{Activity, Listing};
+use crate::{clock, text};
+
+/// Each look starts `claude`, which takes a fifth of a second.
+const EVERY: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+struct Watcher {
+    /// Sessions and what they wait for, already reported.
+    stuck: HashSet<(String, String)>,
+    /// Looks in a row with no busy session, since one was busy.
+    quiet_looks: Option<u32>,
+    has_reported_stop: bool,
+}
+
+impl Watcher {
+    fn look(&mut self, listing: &Listing) -> Vec<String> {
+        let mut posts = Vec::new();
+        let reported = std::mem::take(&mut self.stuck);
+        for session in &listing.sessions {
+            let Activity::Waiting(on) = &session.activity else { continue };
+            let dialog = (session.id.clone(), on.clone());
+            if !reported.contains(&dialog) {
+                let (label, on) = (listing.label(session), text::one_line(on, 60));
+                posts.push(format!("{label} is waiting: {on}. It can be answered only at the keyboard."));
+            }
+            self.stuck.insert(dialog);
+        }
+        let is_busy = listing.sessions.iter().any(|session| session.activity == Activity::Busy);
+        self.quiet_looks = if is_busy { Some(0) } else { self.quiet_looks.map(|looks| looks + 1) };
+        // Two looks, since a session is idle for a moment between turns. Once, since one that listens wakes again and again.
+        if self.quiet_looks == Some(2) && !std::mem::replace(&mut self.has_reported_stop, true) {
+            let (stuck, all) = (self.stuck.len(), listing.sessions.len());
+            posts.push(format!("All work has stopped: {stuck} waiting at a dialog, {} idle.", all - stuck));
+        }
+        posts
+    }
+}
+
+pub fn run(env: Env, kind: Option<Kind>, say: fn(&str)) -> Result<()> {
+    let dir = env.state_dir()?;
+    let kind = kind.map_or_else(|| Kind::preferred(env), Ok)?;
+    let transport = kind.connect(env)?;
+    // Now, while the human can still fix it.
+    claude::sessions(env)?;
+    let store = Store::of_watch(&dir);
+    let _only_one = store.lock(Duration::ZERO).map_err(|error| match error.code {
+        "locked" => Error::new("locked", "`afkswitch msg watch` is already running. One is enough for all sessions."),
+        _ => error,
+    })?;
+    if absence(&dir)?.is_none() {
+        say("You are not marked away. Watching starts when you leave.");
+    }
+    let began = loop {
+        match absence(&dir)? {
+            Some(began) => break began,
+            None => std::thread::sleep(Duration::from_millis(200)),
+        }
+    };
+    say(&format!("Watching Claude Code sessions, and posting to {}. This ends when you are back.", kind.name()));
+    let fresh = Thread::new(kind, transport.recipient(), &began, "msg watch".into(), store::random_word()[..6].into());
+    let same = |old: &Thread| (&old.absence, &old.recipient) == (&fresh.absence, &fresh.recipient);
+    let mut thread = store.load()?.filter(same).unwrap_or(fresh);
+    let (mut watcher, mut last_problems) = (Watcher::default(), Vec::new());
+    let log = |line: &str| say(&format!("{} {line}", clock::wall_time(clock::now(), clock::now())));
+    loop {
+        let mut problems = Vec::new();
+        match claude::sessions(env) {
+            Ok(sessions) => {
+                for post in watcher.look(&Listing { sessions, problem: None, is_others: false }) {
+                    log(&post);
+                    thread.queue(&post, true);
+                }
+            }
+            Err(error) => problems.push(error.message),
+        }
+        if absence(&dir)?.is_some() {
+            // Nobody is here to start it again, so no failure ends the watch.
+            let flushed = outbox::flush(&mut thread, &*transport, |thread| store.save(thread));
+            problems
+                .extend(flushed.unwrap_or_else(|error| Some(error.message)).map(|why| format!("Not sent yet: {why}")));
+        }
+        problems.iter().filter(|problem| !last_problems.contains(*problem)).for_each(|problem| log(problem));
+        last_problems = problems;
+        if !sleep_while_away(&dir, Instant::now() + EVERY)? {
+            say("You are back. Stopped watching.");
+            return Ok(());
+        }
+    }
+}

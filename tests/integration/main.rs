@@ -1,0 +1,17 @@
+//! Both programs as users and hosts run them, each test on a scratch machine. It needs only Rust.
+#![allow(clippy::disallowed_methods, reason = "those bans are for the product")]
+
+#[cfg(unix)]
+mod doctor;
+mod hook;
+#[cfg(unix)]
+mod install;
+#[cfg(all(unix, feature = "msg"))]
+mod msg;
+mod presence;
+#[cfg(unix)]
+mod sessions;
+mod slash;
+mod state;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,113 @@
+//! `afkswitch msg`, against a fake Slack and a fake Messages.
+
+mod imessage;
+mod protocol;
+mod setup;
+mod slack;
+
+use std::process::{Child, Command};
+
+use serde_json::Value;
+
+use crate::support::messages::{Messages, Shape};
+use crate::support::slack::{HUMAN, Slack};
+use crate::support::{Scratch, run, spawn};
+
+/// A machine whose human is away, and their phone.
+struct Away<P> {
+    scratch: Scratch,
+    phone: P,
+}
+
+trait Phone {
+    /// Everything that was posted, without mentions.
+    fn read(&self) -> Vec<String>;
+    /// In the newest thread.
+    fn write(&self, typed: &str);
+}
+
+impl Phone for Slack {
+    fn read(&self) -> Vec<String> {
+        self.posts(None).iter().map(|post| post.replace(&format!("<@{HUMAN}> "), "")).collect()
+    }
+
+    fn write(&self, typed: &str) {
+        self.reply(&self.thread("🤖").unwrap(), typed);
+    }
+}
+
+impl Phone for Messages {
+    fn read(&self) -> Vec<String> {
+        self.posts()
+    }
+
+    fn write(&self, typed: &str) {
+        self.reply(typed);
+    }
+}
+
+fn over_slack() -> Away<Slack> {
+    let (mut scratch, phone) = (Scratch::new(), Slack::start());
+    phone.configure(&mut scratch);
+    scratch.run(&["afk", "-q"]).ok();
+    Away { scratch, phone }
+}
+
+fn over_imessage(shape: Shape) -> Away<Messages> {
+    let scratch = Scratch::new();
+    scratch.run(&["afk", "-q"]).ok();
+    Away { phone: Messages::start(&scratch, shape), scratch }
+}
+
+impl<P: Phone> Away<P> {
+    fn command(&self, session: &str, arguments: &[&str]) -> Command {
+        let mut command = self.scratch.command(&[&["msg"], arguments].concat());
+        command.env("CLAUDE_CODE_SESSION_ID", session);
+        command
+    }
+
+    /// With a fresh rate limit, since a test runs more commands in a second than a session does in a minute.
+    fn msg(&self, arguments: &[&str]) -> Value {
+        let _ = std::fs::remove_file(self.scratch.path("home/.afkswitch/slack-pace.json"));
+        self.msg_as("one", arguments)
+    }
+
+    fn msg_as(&self, session: &str, arguments: &[&str]) -> Value {
+        run(&mut self.command(session, arguments), "").json()
+    }
+
+    fn start(&self, arguments: &[&str]) -> Child {
+        spawn(&mut self.command("one", arguments))
+    }
+
+    fn look(&self) -> Value {
+        self.msg(&["wait", "--timeout", "0"])
+    }
+
+    fn opened(self) -> Self {
+        assert_eq!(gist(&self.msg(&["open", "fix the login"])), "sent");
+        self
+    }
+
+    fn last_post(&self) -> String {
+        self.phone.read().pop().unwrap()
+    }
+}
+
+/// An answer as "reply | text: yes", or a failure as "error: bad_token".
+fn gist(answer: &Value) -> String {
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let Some(replies) = answer["replies"].as_array() else { return format!("error: {}", text(&answer["error"])) };
+    let replies = replies.iter().map(|reply| format!(" | {}: {}", text(&reply["kind"]), text(&reply["text"])));
+    text(&answer["outcome"]) + &replies.collect::<String>()
+}
+
+#[track_caller]
+fn says(answer: &Value, field: &str, pieces: &[&str]) {
+    crate::support::has(answer[field].as_str().unwrap_or_else(|| panic!("no {field} in {answer}")), pieces);
+}
+
+fn kill(mut child: Child) {
+    child.kill().unwrap();
+    child.wait().unwrap();
+}

@@ -1,0 +1,217 @@
+//! A Slack on loopback, with the behaviours that Slack documents or its users report, and faults on request.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant, SystemTime};
+
+use serde_json::{Value, json};
+
+use super::Scratch;
+use super::http::{self, Request};
+
+pub const HUMAN: &str = "U0HUMAN";
+pub const BOT_TOKEN: &str = "xoxb-secret";
+pub const USER_TOKEN: &str = "xoxp-secret";
+pub const POST: &str = "chat.postMessage";
+pub const READ: &str = "conversations.replies";
+
+/// What happens to one call. Those named `After` take effect first.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Fault {
+    None,
+    RetryAfter(u64),
+    Status500,
+    HangUp,
+    Hang,
+    Error(&'static str),
+    Status500After,
+    HangUpAfter,
+    HangAfter,
+    InternalErrorAfter,
+}
+
+pub type Form = HashMap<String, String>;
+
+#[derive(Default)]
+pub struct Workspace {
+    pub messages: Vec<Value>,
+    pub calls: Vec<(String, Form, Instant)>,
+    pub faults: HashMap<&'static str, VecDeque<Fault>>,
+    /// Reads that went over the tier.
+    pub refused_reads: usize,
+    last_micros: u128,
+}
+
+pub struct Slack {
+    pub url: String,
+    workspace: Arc<Mutex<Workspace>>,
+}
+
+impl Slack {
+    pub fn start() -> Self {
+        let workspace = Arc::<Mutex<Workspace>>::default();
+        let served = workspace.clone();
+        Self { url: http::serve(move |request| served.lock().unwrap().serve(&request)) + "/api", workspace }
+    }
+
+    /// As a setup leaves it.
+    pub fn configure(&self, scratch: &mut Scratch) {
+        let config =
+            json!({"user_id": HUMAN, "channel_id": "D0BOT", "workspace_host": "acme.slack.com", "api_url": self.url});
+        scratch.write("home/.claude/afk/slack.json", config.to_string());
+        scratch.write("home/.afkswitch/messaging.json", r#"{"transport": "slack"}"#);
+        scratch.set("SLACK_BOT_TOKEN", BOT_TOKEN);
+    }
+
+    pub fn workspace(&self) -> MutexGuard<'_, Workspace> {
+        self.workspace.lock().unwrap()
+    }
+
+    pub fn inject(&self, method: &'static str, faults: &[Fault]) {
+        self.workspace().faults.entry(method).or_default().extend(faults);
+    }
+
+    pub fn calls(&self, method: &str) -> Vec<(Form, Instant)> {
+        self.workspace().calls.iter().filter(|call| call.0 == method).map(|call| (call.1.clone(), call.2)).collect()
+    }
+
+    /// What was posted through the API, as it was sent: all of it, or one thread's.
+    pub fn posts(&self, thread: Option<&str>) -> Vec<String> {
+        let is_in = |message: &&Value| thread.is_none_or(|ts| message["ts"] == ts || message["thread_ts"] == ts);
+        self.workspace()
+            .messages
+            .iter()
+            .filter(is_in)
+            .filter_map(|message| Some(message["sent"].as_str()?.into()))
+            .collect()
+    }
+
+    /// The newest thread with a post that has these words.
+    pub fn thread(&self, words: &str) -> Option<String> {
+        let workspace = self.workspace();
+        let post = workspace
+            .messages
+            .iter()
+            .rfind(|message| message["sent"].as_str().is_some_and(|sent| sent.contains(words)))?;
+        post.get("thread_ts").unwrap_or(&post["ts"]).as_str().map(Into::into)
+    }
+
+    /// The human types this in a thread.
+    pub fn reply(&self, thread: &str, typed: &str) {
+        let escaped = typed.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        self.add(json!({"user": HUMAN, "thread_ts": thread, "text": stored(&escaped)}));
+    }
+
+    pub fn add(&self, message: Value) {
+        self.workspace().add(message);
+    }
+}
+
+/// Text as Slack hands it back.
+fn stored(text: &str) -> String {
+    let wrapped = |word: &str| if word.starts_with("https://") { format!("<{word}>") } else { word.into() };
+    text.split(' ').map(wrapped).collect::<Vec<_>>().join(" ").replace('🤖', ":robot_face:").replace('👍', ":+1:")
+}
+
+impl Workspace {
+    fn serve(&mut self, request: &Request) -> Option<String> {
+        let method = request.path.trim_start_matches("/api/");
+        let form: Form = form_urlencoded::parse(&request.body).into_owned().collect();
+        self.calls.push((method.into(), form.clone(), Instant::now()));
+        let in_a_minute =
+            self.calls.iter().filter(|call| call.0 == READ && call.2.elapsed() < Duration::from_secs(60)).count();
+        let mut fault = self.faults.get_mut(method).and_then(VecDeque::pop_front).unwrap_or(Fault::None);
+        if method == READ && in_a_minute > 50 {
+            self.refused_reads += 1;
+            fault = Fault::RetryAfter(30);
+        }
+        let takes_effect = fault == Fault::None || format!("{fault:?}").ends_with("After");
+        let done = takes_effect.then(|| self.call(method, request, &form));
+        let json = |body: Value| http::response(200, "content-type: application/json", &body.to_string());
+        Some(match fault {
+            Fault::None => {
+                json(done?.unwrap_or_else(|error| json!({"ok": false, "error": error, "needed": "im:history"})))
+            }
+            Fault::RetryAfter(seconds) => {
+                http::response(429, &format!("Retry-After: {seconds}"), r#"{"ok":false,"error":"ratelimited"}"#)
+            }
+            Fault::Status500 | Fault::Status500After => {
+                http::response(503, "content-type: text/html", "<h1>Sorry</h1>")
+            }
+            Fault::HangUp | Fault::HangUpAfter => String::new(),
+            Fault::Hang | Fault::HangAfter => return None,
+            Fault::Error(code) => json(json!({"ok": false, "error": code})),
+            Fault::InternalErrorAfter => json(json!({"ok": false, "error": "internal_error"})),
+        })
+    }
+
+    fn call(&mut self, method: &str, request: &Request, form: &Form) -> Result<Value, &'static str> {
+        let (user, channel) =
+            match request.headers.get("authorization").ok_or("not_authed")?.trim_start_matches("Bearer ") {
+                "xoxb-no-history" if method == READ => return Err("missing_scope"),
+                BOT_TOKEN | "xoxb-no-history" => ("U0BOT", "D0BOT"),
+                USER_TOKEN => (HUMAN, "D0SELF"),
+                _ => return Err("invalid_auth"),
+            };
+        if request.headers.get("content-type").is_some_and(|kind| kind.contains("json")) && method == READ {
+            return Err("invalid_arguments");
+        }
+        if form.get("channel").is_some_and(|named| named != channel) {
+            return Err("channel_not_found");
+        }
+        let thread = form.get("thread_ts").or(form.get("ts"));
+        if thread.is_some_and(|ts| self.messages.iter().all(|message| message["ts"] != *ts)) {
+            return Err("thread_not_found");
+        }
+        Ok(match method {
+            "auth.test" => json!({"ok": true, "url": "https://acme.slack.com/", "user_id": user}),
+            "conversations.open" if form["users"] == HUMAN => json!({"ok": true, "channel": {"id": channel}}),
+            "conversations.open" => return Err("user_not_found"),
+            POST if form["text"].chars().count() > 4000 => return Err("msg_too_long"),
+            POST => {
+                let mut message = json!({"user": user, "text": stored(&form["text"]), "sent": form["text"]});
+                // Reports differ on whether a user token's posts have a bot_id. Without one is the harder case.
+                let optional = [("bot_id", (user != HUMAN).then_some("B0BOT")), ("thread_ts", thread.map(|ts| &**ts))];
+                let broadcast = ("subtype", form.get("reply_broadcast").map(|_| "thread_broadcast"));
+                for (name, value) in
+                    optional.into_iter().chain([broadcast, ("metadata", form.get("metadata").map(|json| &**json))])
+                {
+                    value.inspect(|value| message[name] = json!(value));
+                }
+                json!({"ok": true, "channel": channel, "ts": self.add(message)})
+            }
+            READ | "conversations.history" => self.page(thread, form),
+            _ => return Err("unknown_method"),
+        })
+    }
+
+    /// Five at a time, since a page may be short while more remain.
+    fn page(&self, thread: Option<&String>, form: &Form) -> Value {
+        let is_wanted = |message: &&Value| {
+            let is_new = form.get("oldest").is_none_or(|oldest| message["ts"].as_str().unwrap() > oldest.as_str());
+            is_new && message["thread_ts"].as_str() == thread.map(|ts| &**ts)
+        };
+        let wanted: Vec<_> = self.messages.iter().filter(is_wanted).collect();
+        let start: usize = form.get("cursor").map_or(0, |cursor| cursor.parse().unwrap());
+        let end = wanted.len().min(start + form.get("limit").map_or(5, |limit| limit.parse::<usize>().unwrap().min(5)));
+        let parent = self.messages.iter().filter(|message| thread.is_some_and(|ts| message["ts"] == *ts));
+        let shown = |message: &Value| {
+            let mut shown = message.as_object().unwrap().clone();
+            if self.messages.iter().any(|reply| reply["thread_ts"] == message["ts"]) {
+                shown.insert("thread_ts".into(), message["ts"].clone());
+            }
+            shown.retain(|key, _| key != "sent" && (key != "metadata" || form.contains_key("include_all_metadata")));
+            shown
+        };
+        let messages: Vec<_> = parent.chain(wanted[start..end].iter().copied()).map(shown).collect();
+        let next = if end < wanted.len() { end.to_string() } else { String::new() };
+        json!({"ok": true, "messages": messages, "has_more": end < wanted.len(), "response_metadata": {"next_cursor": next}})
+    }
+
+    fn add(&mut self, mut message: Value) -> Value {
+        self.last_micros = (self.last_micros + 1).max(SystemTime::UNIX_EPOCH.elapsed().unwrap().as_micros());
+        message["ts"] = json!(format!("{}.{:06}", self.last_micros / 1_000_000, self.last_micros % 1_000_000));
+        self.messages.push(message.clone());
+        message["ts"].take()
+    }
+}
