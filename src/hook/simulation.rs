@@ -112,17 +112,18 @@ impl World<'_> {
             self.lagging
                 .push((format!("{{\"type\":\"prompt_snapshot\",\"text\":\"{}\"}}\n", "x".repeat(150_000)), false));
         }
+        let mut last_write = self.now;
         for _ in 0..self.rng.u32(..6) {
             self.model_call(is_excused, |dialect, id, at| dialect.tool_call(id, at));
-            let written = if self.rng.u8(..3) == 0 { 0 } else { usize::MAX };
-            // Whatever came before the model's call has had time to be written, except in a session's first moments.
-            if !is_first || !self.disk.is_empty() || self.rng.bool() {
-                let unwritten = self.rng.usize(1..=2);
-                self.flush(self.lagging.len().saturating_sub(unwritten));
-            }
             self.human();
+            // Writes lag, by up to half a second.
+            if self.now - last_write > Duration::milliseconds(500) {
+                self.flush(usize::MAX);
+            }
             self.record(Dialect::tool_finished);
+            let written = self.rng.usize(..2 * self.lagging.len());
             self.flush(written);
+            last_write = if self.lagging.is_empty() { self.now } else { last_write };
             is_excused = self.hook(Event::AfterTools);
             if self.rng.u8(..25) == 0 {
                 self.flush(usize::MAX);

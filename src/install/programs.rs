@@ -34,7 +34,10 @@ impl Programs {
         let installed = || commands.iter().map(|words| Utf8PathBuf::from(&words[0]));
         // Antigravity's hooks name only presence-hook, and its skills the afkswitch beside that.
         let beside = installed().map(|path| path.with_file_name(format!("afkswitch{EXE_SUFFIX}")));
-        Self { afkswitch: spelling_of(&self.afkswitch, installed().chain(beside)), hook: spelling_of(&self.hook, installed()) }
+        Self {
+            afkswitch: spelling_of(&self.afkswitch, installed().chain(beside)),
+            hook: spelling_of(&self.hook, installed()),
+        }
     }
 
     /// A hook file from hooks/, with each bare program name replaced by its path.
