@@ -6,6 +6,9 @@ mod claude;
 mod codex;
 mod hosts;
 mod model;
+mod phone;
+#[cfg(target_os = "linux")]
+mod promises;
 #[path = "../support/mod.rs"]
 mod support;
 mod switch;

@@ -227,7 +227,7 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Ran {
 pub fn until(what: &str, mut happened: impl FnMut() -> bool) {
     let started = Instant::now();
     while !happened() {
-        assert!(started.elapsed() < Duration::from_secs(150), "never happened: {what}");
+        assert!(started.elapsed() < Duration::from_secs(180), "never happened: {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
 }

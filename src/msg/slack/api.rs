@@ -28,8 +28,11 @@ impl Api {
     pub fn new(env: Env, config: &Config) -> Result<Self> {
         let base = config.optional("api_url", "an https address, or an http one on this machine", base_url)?;
         let base = base.unwrap_or_else(|| "https://slack.com/api".into());
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but aws-lc adds minutes to an install")]
+        let crypto = rustls::crypto::ring::default_provider();
+        let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
         let agent = Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .tls_config(tls.unversioned_rustls_crypto_provider(crypto.into()).build())
             // Over plain http a proxy would see the token.
             .proxy(Proxy::try_from_env().filter(|_| base.starts_with("https:")))
             .timeout_global(Some(Duration::from_secs(10)))

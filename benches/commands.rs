@@ -1,0 +1,79 @@
+//! `afkswitch`.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use crate::hook::{AFTER, steps};
+use crate::support::messages::{Messages, Row, SECOND, Shape};
+use crate::support::records::Dialect;
+use crate::support::slack::Slack;
+use crate::support::{Scratch, finish, has, spawn};
+use crate::{Programs, long_file, medians, quietly};
+
+pub fn speed(programs: &Programs) {
+    let scratch = Scratch::new();
+    let report = |name: &str, rounds, arguments: &[&str], baseline: &str, program: &std::path::Path| {
+        let jobs: [&dyn Fn(); 2] =
+            [&|| quietly(&mut scratch.program(program, &[])), &|| quietly(&mut scratch.command(arguments))];
+        let times = medians(rounds, &jobs);
+        println!("{name}: {:.2} ms, {:.2}x {baseline} ({:.2} ms)", times[1], times[1] / times[0], times[0]);
+    };
+    scratch.set_state("afk", Some("dinner"), 7);
+    report("status --short", 2000, &["status", "--short"], "the empty program", &programs.empty);
+
+    let messages = Messages::start(&scratch, Shape::TwoAppleIds);
+    let old = Row::received("an old message");
+    messages.mac().db.execute_batch("BEGIN").unwrap();
+    (1..=500_000).for_each(|n| messages.mac().insert(&Row { date: old.date - n * 60 * SECOND, ..old.clone() }));
+    messages.mac().db.execute_batch("COMMIT; PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    assert_eq!(scratch.run(&["msg", "open"]).json()["outcome"], "sent");
+    messages.reply("new");
+    let poll = ["msg", "wait", "--peek", "--timeout", "0"];
+    assert_eq!(scratch.run(&poll).json()["replies"][0]["text"], "new");
+    report(
+        "one iMessage poll of 500,000 messages, as a whole command",
+        200,
+        &poll,
+        "the empty program",
+        &programs.empty,
+    );
+
+    // The last words are as far back as they can be.
+    let tail = Dialect::Claude.answer("m", "Last words.", AFTER) + &steps(Dialect::Claude, "output ", AFTER, 250_000);
+    let session = |n: usize| {
+        scratch.repository(&format!("tree{n}"), "main");
+        long_file(&scratch, &format!("home/.claude/projects/p/{n}.jsonl"), 100_000_000, &format!("\n{tail}"));
+        json!({"sessionId": n.to_string(), "cwd": scratch.path(&format!("tree{n}")), "status": "idle"})
+    };
+    scratch.script("claude", &format!("echo '{}'", json!((0..10).map(session).collect::<Vec<_>>())));
+    has(&scratch.run(&["back"]).ok(), &["Last words."; 10]);
+    report(
+        "the brief, ten sessions of 100 MB",
+        200,
+        &["back"],
+        "a stand-in listing alone",
+        &scratch.path("bin/claude"),
+    );
+}
+
+/// The slowest of ten tries, against the fake Slack.
+pub fn delays(_: &Programs) {
+    for event in ["a reply", "back"] {
+        let delay = |n: u32| {
+            let (mut scratch, slack) = (Scratch::new(), Slack::start());
+            slack.configure(&mut scratch);
+            scratch.run(&["afk", "-q"]).ok();
+            let asking = spawn(&mut scratch.command(&["msg", "ask", "There?"]));
+            std::thread::sleep(Duration::from_millis(300) + Duration::from_millis(170) * n);
+            let started = Instant::now();
+            match event {
+                "back" => drop(scratch.run(&["back", "-q"])),
+                _ => slack.reply(&slack.thread("There?").unwrap(), "yes"),
+            }
+            assert_ne!(finish(asking).json()["outcome"], "timeout");
+            started.elapsed()
+        };
+        println!("{event} ends a lone wait within {:.2} s", (0..10).map(delay).max().unwrap().as_secs_f64());
+    }
+}

@@ -1,0 +1,168 @@
+//! `afkswitch msg` from the real hosts, and against an independent Slack emulator.
+
+use std::net::{TcpListener, TcpStream};
+
+use serde_json::{Value, json};
+
+use crate::codex::shell;
+use crate::hosts::{Codex, Terminal, bash, machine, npm, tool};
+use crate::model::{Step, say};
+use crate::support::slack::Slack;
+use crate::support::{Scratch, finish, has, spawn, until};
+
+/// After a real `msg setup slack --allow`.
+fn with_slack(install: &[&str]) -> (Scratch, Slack) {
+    let (mut machine, slack) = (machine(install), Slack::start());
+    slack.configure(&mut machine);
+    let setup = spawn(&mut machine.command(&["msg", "setup", "slack", "--allow"]));
+    answer(&slack, "This is a test", "hello");
+    has(&finish(setup).ok(), &["Added."]);
+    (machine, slack)
+}
+
+fn answer(slack: &Slack, post: &str, typed: &str) {
+    until(post, || slack.thread(post).is_some());
+    slack.reply(&slack.thread(post).unwrap(), typed);
+}
+
+fn wake_up(prompt: &str) -> [Step; 3] {
+    let schedule = json!({"delaySeconds": 60, "reason": "listen", "prompt": prompt, "noop": false});
+    [
+        Step::Call("ToolSearch", json!({"query": "select:ScheduleWakeup"})),
+        Step::Call("ScheduleWakeup", schedule),
+        say("Asleep."),
+    ]
+}
+
+#[test]
+fn loop_afk_asks_hears_the_reply_sleeps_and_ends_with_no_dialog() {
+    let (machine, slack) = with_slack(&[]);
+    let (terminal, model) = Terminal::claude(&machine, "proj", &[]);
+    model.script([
+        bash("afkswitch msg open --transport slack 'add a cache'"),
+        bash(r"afkswitch msg ask 'It'\''s slow. Which store?' --default 'sqlite'"),
+        bash("afkswitch msg wait --timeout 0"),
+    ]);
+    model.script(wake_up("/loop /afk add a cache"));
+    terminal.enter("/loop /afk add a cache");
+    answer(&slack, "It's slow. Which store?", "redis, please");
+    has(&terminal.shows("Asleep."), &["will open a thread over slack"]);
+    has(&model.sent(0), &["status: afk\ncontext: none", "your task: \"add a cache\"", "explicit yes"]);
+    assert!(!model.sent(1).contains("redis"));
+    has(&model.sent(2), &[r#""outcome":"reply","replies":[{"kind":"text","text":"redis, please"}]"#]);
+    has(&model.sent(3), &["ScheduleWakeup with delaySeconds 60"]);
+
+    // This comes after the turn has ended, and the host's own wake-up fetches it.
+    answer(&slack, "Which store?", "End.");
+    model.script([bash("afkswitch msg wait"), say("Signing off.")]);
+    until("the wake-up", || model.calls() == 8);
+    has(&model.last(), &["This is a scheduled wake-up", r#""outcome":"closed","replies":[{"kind":"end""#]);
+    has(slack.posts(None).last().unwrap(), &["Closed"]);
+    assert_eq!((&machine.state()["status"], &machine.state()["generation"]), (&json!("afk"), &json!(1)));
+}
+
+#[test]
+fn loop_ticks_after_back_leave_the_human_present() {
+    let machine = machine(&[]);
+    let sessions = ["/loop /afk task", "/afk task"].map(|prompt| {
+        let (terminal, model) = Terminal::claude(&machine, "proj", &[]);
+        model.script(wake_up(prompt));
+        model.script([bash("echo awake"), say("Woke.")]);
+        terminal.enter("/loop /afk task");
+        terminal.shows("Asleep.");
+        (terminal, model)
+    });
+    machine.run(&["back", "-q"]).ok();
+    for (terminal, model) in &sessions {
+        until("the wake-up", || model.calls() == 5);
+        terminal.shows("Woke.");
+        assert_eq!(machine.state()["status"], "available");
+        assert_eq!(model.notices().last().unwrap(), "g2 available");
+    }
+    has(&sessions[0].1.sent(3), &["status: available", "end the loop"]);
+    sessions[0].0.enter("/loop /afk task");
+    until("typing it again is a departure", || machine.state()["status"] == "afk");
+}
+
+#[test]
+fn codex_reaches_the_phone_through_its_sandbox_with_the_rules() {
+    let (machine, slack) = with_slack(&["--host", "codex"]);
+    // Codex runs commands in a login shell, which resets PATH.
+    machine.write("home/.profile", format!("PATH={}:$PATH\n", machine.text_path("bin")));
+    let codex = Codex::new(&machine);
+    codex.model.script([shell("afkswitch msg ask 'Ship it?'"), shell("afkswitch msg close")]);
+    let mut turn = spawn(&mut codex.command(&["$afk --transport=slack release"]));
+    drop(turn.stdin.take());
+    until("the question, or a refusal", || slack.thread("Ship it?").is_some() || codex.model.calls() > 1);
+    slack.reply(&slack.thread("Ship it?").unwrap_or_else(|| panic!("{}", codex.model.last())), "not yet");
+    assert_eq!(finish(turn).code, Some(0));
+    has(&codex.model.last(), &["msg open --transport slack", "not yet", r#""outcome":"closed""#]);
+}
+
+#[test]
+fn watch_reports_a_real_stuck_session() {
+    let (machine, slack) = with_slack(&[]);
+    machine.repository("api", "fix-login");
+    let (terminal, model) = Terminal::claude(&machine, "api", &[]);
+    let watch = spawn(&mut machine.command(&["msg", "watch"]));
+    machine.run(&["afk", "-q"]).ok();
+    model.script([bash("touch migrated")]);
+    terminal.enter("migrate");
+    until("the post", || slack.thread("api (fix-login) is waiting: permission prompt").is_some());
+    machine.run(&["back", "-q"]).ok();
+    has(&finish(watch).ok(), &["You are back"]);
+    terminal.shows("Do you want to proceed?");
+    assert!(!machine.path("api/migrated").exists());
+}
+
+#[test]
+fn in_a_namespace_the_happy_path_works_against_the_slack_emulator() {
+    assert!(
+        std::env::var_os("LIVE_ISOLATED").is_some(),
+        "the emulator listens on every address, so it needs the namespace"
+    );
+    let mut machine = machine(&[]);
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let seed = machine.write("seed.json", include_str!("slack-seed.json"));
+    let mut start =
+        machine.program(tool("node"), &[npm("emulate/dist/index.js").to_str().unwrap(), "start", "--service", "slack"]);
+    let mut emulator = spawn(start.arg("--port").arg(address.port().to_string()).arg("--seed").arg(seed));
+    until("the emulator listens", || TcpStream::connect(address).is_ok());
+    let human = |method: &str, form: &[(&str, &str)]| -> Value {
+        let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
+        let request = agent.post(format!("http://{address}/api/{method}")).header("Authorization", "Bearer xoxp-dummy");
+        serde_json::from_reader(request.send_form(form.iter().copied()).unwrap().into_body().into_reader()).unwrap()
+    };
+    const CONFIG: &str = "home/.claude/afk/slack.json";
+    machine.write(CONFIG, json!({"api_url": format!("http://{address}/api")}).to_string());
+    machine.set("SLACK_BOT_TOKEN", "xoxb-dummy");
+    let reply_under = |words: &str, typed: &str| {
+        until(words, || {
+            let Some(channel) = machine.read_json(CONFIG)["channel_id"].as_str().map(str::to_owned) else {
+                return false;
+            };
+            let history = human("conversations.history", &[("channel", &channel)]);
+            let mut posts = history["messages"].as_array().into_iter().flatten();
+            posts.find(|post| post["text"].as_str().unwrap().contains(words)).is_some_and(|post| {
+                human(
+                    "chat.postMessage",
+                    &[("channel", &channel), ("thread_ts", post["ts"].as_str().unwrap()), ("text", typed)],
+                )["ok"]
+                    == true
+            })
+        });
+    };
+
+    let user = human("auth.test", &[])["user_id"].take();
+    let setup = spawn(&mut machine.command(&["msg", "setup", "slack", "--user-id", user.as_str().unwrap()]));
+    reply_under("This is a test", "hello");
+    has(&finish(setup).ok(), &["Got your reply"]);
+    machine.run(&["afk", "-q"]).ok();
+    let msg = |arguments: &[&str]| machine.run(&[&["msg"], arguments].concat()).json();
+    assert_eq!([&msg(&["open", "a task"])["outcome"], &msg(&["send", "a milestone"])["outcome"]], ["sent"; 2]);
+    assert_eq!(msg(&["ask", "Go on?", "--timeout", "0"])["outcome"], "timeout");
+    reply_under("a task", "yes");
+    assert_eq!(msg(&["wait"])["replies"], json!([{"kind": "text", "text": "yes"}]));
+    assert_eq!([&msg(&["wait", "--timeout", "0"])["outcome"], &msg(&["close"])["outcome"]], ["timeout", "closed"]);
+    emulator.kill().and_then(|()| emulator.wait()).unwrap();
+}
