@@ -23,6 +23,10 @@ mod text;
 mod transcript;
 mod worktree;
 
+/// The parsers that we wrote, for the targets in fuzz/.
+#[cfg(fuzzing)]
+pub mod fuzzing;
+
 /// Runs `afkswitch` with this process's arguments and environment.
 pub fn afkswitch() -> std::process::ExitCode {
     cli::main()

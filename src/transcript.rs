@@ -4,17 +4,17 @@
 //! also turns up in prompts, tool results and summaries.
 
 use std::io::{self, Read, Seek, SeekFrom};
-use std::ops::Range;
 
 use camino::Utf8Path;
 use memchr::memmem::Finder;
-use memchr::{memchr, memrchr};
+use memchr::{memchr, memchr_iter, memrchr};
 use time::OffsetDateTime;
 
 use crate::files;
 use crate::notice::Header;
 
 pub const TAIL_BYTES: u64 = 256 * 1024;
+const BLOCK_BYTES: usize = 16 * 1024;
 
 /// How a host writes its transcript. Each needle is a JSON string with its quotes. Quoted inside another string
 /// those would be escaped, so text that merely mentions a needle costs no parsing.
@@ -43,104 +43,113 @@ pub enum Step {
     Other,
 }
 
+#[derive(Debug, Default, PartialEq)]
 pub struct Tail {
-    /// Starts at the start of a line.
-    bytes: Vec<u8>,
     pub is_whole: bool,
-    format: &'static Format,
+    pub newest_notice: Option<Header>,
+    /// Whether a compaction has since taken that notice out of the model's context.
+    pub is_compacted: bool,
+    /// The stamp of the oldest conversation record, if the records from there on show that a hook ran.
+    pub hook_ran_after: Option<OffsetDateTime>,
 }
 
 impl Tail {
-    pub fn read(path: &Utf8Path, format: &'static Format) -> io::Result<Self> {
+    /// `also` sees the tail too, a block of whole lines at a time.
+    pub fn read(path: &Utf8Path, format: &Format, also: impl FnMut(&[u8])) -> io::Result<Self> {
         let (mut file, length) = files::open_regular(path)?;
         let start = length.saturating_sub(TAIL_BYTES);
         file.seek(SeekFrom::Start(start))?;
-        let mut bytes = vec![0; (length - start) as usize];
-        file.read_exact(&mut bytes)?;
-        Ok(Self::new(bytes, start == 0, format))
+        Self::scan(file, start == 0, format, also)
     }
 
-    pub fn new(mut bytes: Vec<u8>, is_whole: bool, format: &'static Format) -> Self {
-        if !is_whole {
-            let cut_line = memchr(b'\n', &bytes).unwrap_or(bytes.len());
-            bytes[..cut_line].fill(b' ');
-        }
-        Self { bytes, is_whole, format }
-    }
-
-    /// The newest notice, and whether a compaction has since taken it out of the model's context.
-    pub fn newest_notice(&self) -> Option<(Header, bool)> {
-        let lines = self.lines_with(self.format.notice_needle, 0);
-        let (end, header) = lines.into_iter().rev().find_map(|line| match self.parse(&line)? {
-            Record::Notice(header) => Some((line.end, header)),
-            _ => None,
-        })?;
-        let later = self.lines_with(self.format.compaction_needle, end);
-        Some((header, later.iter().any(|line| self.parse(line) == Some(Record::Compaction))))
-    }
-
-    /// Whether the whole tail is later than `moment`, and shows that a hook ran in that time.
-    pub fn shows_a_hook_ran_after(&self, moment: OffsetDateTime) -> bool {
-        let needles = self.format.conversation_needles.map(Finder::new);
-        let mut records = self
-            .lines()
-            .filter(|line| needles.iter().any(|needle| needle.find(line).is_some()))
-            .filter_map(|line| match (self.format.parse)(line)? {
-                Record::Conversation(at, step) => Some((at, step)),
-                _ => None,
-            })
-            .peekable();
-        if !records.peek().is_some_and(|(at, _)| at.is_some_and(|at| at > moment)) {
-            return false;
-        }
-        let (mut first_reply, mut hook_due) = (None, false);
-        records.any(|(_, step)| match step {
-            Step::Reply(id) => *first_reply.get_or_insert_with(|| id.clone()) != id,
-            Step::HookDue => {
-                hook_due = true;
-                false
+    pub fn scan(input: impl Read, is_whole: bool, format: &Format, mut also: impl FnMut(&[u8])) -> io::Result<Self> {
+        let mut tail = Self { is_whole, ..Self::default() };
+        let [notice, compaction] = [format.notice_needle, format.compaction_needle].map(Finder::new);
+        let conversation = format.conversation_needles.map(Finder::new);
+        let mut proof = Proof::default();
+        in_blocks(input, is_whole, |block| {
+            let mut after_notice = block;
+            for (line, rest) in lines_with(&notice, block) {
+                if let Some(Record::Notice(header)) = (format.parse)(line) {
+                    (tail.newest_notice, tail.is_compacted, after_notice) = (Some(header), false, rest);
+                }
             }
-            Step::ModelOutput => hook_due,
-            Step::Other => false,
-        })
+            let is_compaction = |(line, _)| (format.parse)(line) == Some(Record::Compaction);
+            tail.is_compacted |=
+                tail.newest_notice.is_some() && lines_with(&compaction, after_notice).any(is_compaction);
+            let mut lines = lines(block).filter(|line| conversation.iter().any(|needle| needle.find(line).is_some()));
+            while let Some(line) = (!proof.is_complete).then(|| lines.next()).flatten() {
+                if let Some(Record::Conversation(at, step)) = (format.parse)(line) {
+                    proof.add(at, step);
+                }
+            }
+            also(block);
+        })?;
+        Ok(Self { hook_ran_after: proof.oldest.flatten().filter(|_| proof.is_complete), ..tail })
     }
+}
 
-    pub fn lines(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
-        Lines(&self.bytes)
-    }
+/// The evidence so far that a hook ran.
+#[derive(Default)]
+struct Proof {
+    /// The first record's stamp, which it may lack.
+    oldest: Option<Option<OffsetDateTime>>,
+    first_reply: Option<String>,
+    is_hook_due: bool,
+    is_complete: bool,
+}
 
-    fn parse(&self, line: &Range<usize>) -> Option<Record> {
-        (self.format.parse)(&self.bytes[line.clone()])
-    }
-
-    fn lines_with(&self, needle: &str, mut from: usize) -> Vec<Range<usize>> {
-        let needle = Finder::new(needle);
-        let mut lines = Vec::new();
-        while let Some(found) = needle.find(&self.bytes[from..]).map(|found| from + found) {
-            let start = memrchr(b'\n', &self.bytes[..found]).map_or(0, |newline| newline + 1);
-            from = memchr(b'\n', &self.bytes[found..]).map_or(self.bytes.len(), |newline| found + newline);
-            lines.push(start..from);
+impl Proof {
+    fn add(&mut self, at: Option<OffsetDateTime>, step: Step) {
+        self.oldest.get_or_insert(at);
+        match step {
+            Step::Reply(id) => self.is_complete = *self.first_reply.get_or_insert_with(|| id.clone()) != id,
+            Step::HookDue => self.is_hook_due = true,
+            Step::ModelOutput => self.is_complete = self.is_hook_due,
+            Step::Other => {}
         }
-        lines
     }
 }
 
-struct Lines<'a>(&'a [u8]);
-
-impl<'a> Iterator for Lines<'a> {
-    type Item = &'a [u8];
-
-    fn next(&mut self) -> Option<&'a [u8]> {
-        let line;
-        (line, self.0) = self.0.split_at(memchr(b'\n', self.0).map_or(self.0.len(), |newline| newline + 1));
-        (!line.is_empty()).then_some(line)
+/// Visits up to `TAIL_BYTES` as blocks of whole lines, without the first line unless the input starts with its start.
+/// The same few pages serve every block: touching 256 KiB of fresh memory would cost more than all else that the hook does.
+fn in_blocks(mut input: impl Read, mut is_at_line_start: bool, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut buffer = vec![0; TAIL_BYTES as usize];
+    let (mut kept, mut left) = (0, buffer.len());
+    while left > 0 {
+        let length = input.read(&mut buffer[kept..kept + left.min(BLOCK_BYTES)])?;
+        if length == 0 {
+            break;
+        }
+        let (end, fresh) = (kept + length, &buffer[kept..kept + length]);
+        left -= length;
+        let Some(last) = memrchr(b'\n', fresh).map(|newline| kept + newline + 1) else {
+            kept = if is_at_line_start { end } else { 0 };
+            continue;
+        };
+        let first = if is_at_line_start { 0 } else { memchr(b'\n', fresh).map_or(0, |newline| newline + 1) };
+        visit(&buffer[first..last]);
+        buffer.copy_within(last..end, 0);
+        (kept, is_at_line_start) = (end - last, true);
     }
+    visit(&buffer[..kept]);
+    Ok(())
 }
 
-impl DoubleEndedIterator for Lines<'_> {
-    fn next_back(&mut self) -> Option<Self::Item> {
-        let line;
-        (self.0, line) = self.0.split_at(memrchr(b'\n', self.0).unwrap_or(0));
-        (!line.is_empty()).then_some(line)
-    }
+fn lines(block: &[u8]) -> impl Iterator<Item = &[u8]> {
+    memchr_iter(b'\n', block)
+        .chain([block.len()])
+        .scan(0, |start, end| Some(&block[std::mem::replace(start, end + 1)..end]))
+}
+
+/// Each line that has the needle, and what follows that line.
+fn lines_with<'a>(needle: &'a Finder, mut rest: &'a [u8]) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+    std::iter::from_fn(move || {
+        let found = needle.find(rest)?;
+        let start = memrchr(b'\n', &rest[..found]).map_or(0, |newline| newline + 1);
+        let end = memchr(b'\n', &rest[found..]).map_or(rest.len(), |newline| found + newline);
+        let line = &rest[start..end];
+        rest = &rest[end..];
+        Some((line, rest))
+    })
 }

@@ -23,14 +23,15 @@ pub fn speaks(state: &State, event: Event, tail: impl FnOnce() -> Option<Tail>) 
         // With no transcript to remember by, the notice would repeat after every tool call.
         return away && event != Event::AfterTools;
     };
-    match (away, tail.newest_notice()) {
-        (true, Some((header, compacted))) => compacted || header != Header::of(state),
+    match (away, &tail.newest_notice) {
+        (true, Some(header)) => tail.is_compacted || *header != Header::of(state),
         (true, None) => true,
         // A summary may have kept the absence, so a compaction changes nothing here.
-        (false, Some((header, _))) => header.says_away(),
+        (false, Some(header)) => header.says_away(),
         // An away notice may have scrolled out. `since` is cut to the second, hence the margin.
         (false, None) => {
-            !tail.is_whole && !tail.shows_a_hook_ran_after(state.since.at.saturating_add(Duration::SECOND))
+            let returned = state.since.at.saturating_add(Duration::SECOND);
+            !tail.is_whole && tail.hook_ran_after.is_none_or(|oldest| oldest <= returned)
         }
     }
 }

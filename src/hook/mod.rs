@@ -63,7 +63,7 @@ fn answer(env: Env) -> Option<String> {
     let dir = env.state_dir().ok()?;
     let found = state::read(&dir).ok()?;
     let state = found.state()?;
-    let tail = || Tail::read(call.transcript.as_deref()?, host.transcript_format()?).ok();
+    let tail = || Tail::read(call.transcript.as_deref()?, host.transcript_format()?, |_| {}).ok();
     if !decide::speaks(state, call.event, tail) {
         return None;
     }

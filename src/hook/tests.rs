@@ -1,5 +1,7 @@
 //! The decision table, row by row and for both transcript formats, and the tail reader cut at any byte.
 
+use std::io::Read;
+
 use super::decide::speaks;
 use super::records::Dialect;
 use super::{Event, Start};
@@ -27,8 +29,8 @@ fn present() -> State {
     state(Presence::Present, 8)
 }
 
-pub fn tail(dialect: Dialect, bytes: &[u8], is_whole: bool) -> Tail {
-    Tail::new(bytes.to_vec(), is_whole, Host::named(dialect.name()).unwrap().transcript_format().unwrap())
+pub fn tail(dialect: Dialect, bytes: impl Read, is_whole: bool) -> Tail {
+    Tail::scan(bytes, is_whole, Host::named(dialect.name()).unwrap().transcript_format().unwrap(), |_| {}).unwrap()
 }
 
 /// The answer to every event that reads the transcript. A cut tail starts with half a line.
@@ -167,13 +169,27 @@ fn a_tail_cut_at_any_byte_shows_the_newest_notice_that_it_holds_whole() {
         }
         for cut in 0..text.len() {
             let newest = |from: usize, to, is_whole: bool| {
-                let found =
-                    tail(dialect, &text.as_bytes()[from..to], is_whole).newest_notice().map(|(header, _)| header);
+                let found = tail(dialect, &text.as_bytes()[from..to], is_whole).newest_notice;
                 let expected = notices.iter().rfind(|(start, end, _)| (is_whole || *start > from) && *end <= to);
                 assert_eq!(found.as_ref(), expected.map(|notice| &notice.2), "seed {seed}, {from}..{to}");
             };
             newest(cut, text.len(), false);
             newest(0, cut, true);
+        }
+    }
+}
+
+#[test]
+fn where_the_reads_end_makes_no_difference() {
+    for dialect in Dialect::BOTH {
+        let step = |id| dialect.tool_call(id, AFTER) + &dialect.tool_finished("out", AFTER);
+        let text = ["cut\n", &step("a"), &told(dialect, &away("x")), &dialect.compaction("summary", AFTER), &step("b")]
+            .concat();
+        let at_once = tail(dialect, text.as_bytes(), false);
+        assert!(at_once.is_compacted && at_once.hook_ran_after.is_some());
+        for cut in 0..text.len() {
+            let (head, rest) = text.as_bytes().split_at(cut);
+            assert_eq!(tail(dialect, head.chain(rest), false), at_once, "{cut}");
         }
     }
 }

@@ -44,7 +44,6 @@ pub struct Words {
     pub at: Option<OffsetDateTime>,
 }
 
-#[derive(Default)]
 pub struct Evidence {
     pub last_words: Option<Words>,
     pub has_notice: bool,
@@ -80,13 +79,13 @@ impl Listing {
 
 impl Session {
     pub fn evidence(&self, state: Option<&State>) -> Evidence {
-        let read = || Tail::read(self.transcript.as_deref()?, self.host.transcript_format()?).ok();
-        let Some(tail) = read() else { return Evidence::default() };
         let words = if self.host == Host::Codex { codex::words } else { claude::words };
-        Evidence {
-            last_words: tail.lines().rev().find_map(words),
-            has_notice: state.is_some_and(|state| tail.newest_notice() == Some((Header::of(state), false))),
-        }
+        let mut last_words = None;
+        let listen =
+            |block: &[u8]| last_words = block.rsplit(|&byte| byte == b'\n').find_map(words).or(last_words.take());
+        let read = || Tail::read(self.transcript.as_deref()?, self.host.transcript_format()?, listen).ok();
+        let notice = read().filter(|tail| !tail.is_compacted).and_then(|tail| tail.newest_notice);
+        Evidence { last_words, has_notice: state.is_some_and(|state| notice == Some(Header::of(state))) }
     }
 }
 
