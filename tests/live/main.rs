@@ -6,6 +6,7 @@ mod claude;
 mod codex;
 mod hosts;
 mod model;
+mod packages;
 mod phone;
 #[cfg(target_os = "linux")]
 mod promises;
