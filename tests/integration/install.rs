@@ -146,3 +146,11 @@ fn a_project_install_stays_in_the_repository() {
     scratch.run(&["uninstall", "--project"]).ok();
     assert!(scratch.files("proj/.claude").is_empty());
 }
+
+/// A marketplace entry cannot name a hook file, so the repository's root needs the manifest too.
+#[test]
+fn the_marketplace_has_the_installed_manifest_at_this_version() {
+    let manifest = include_str!("../../manifests/claude/plugin.json");
+    assert_eq!(include_str!("../../.claude-plugin/plugin.json"), manifest);
+    assert_eq!(serde_json::from_str::<Value>(manifest).unwrap()["version"], env!("CARGO_PKG_VERSION"));
+}

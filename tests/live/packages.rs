@@ -38,7 +38,7 @@ fn the_repository_is_a_marketplace_and_doctor_notices_a_double_install() {
     machine.link(HOOK, "bin/presence-hook");
     // Without the build folder, which the host would copy.
     let market = machine.text_path("market");
-    let copy = ["-c", r#"mkdir "$0" && cp -R .claude-plugin commands hooks manifests "$0""#, &market];
+    let copy = ["-c", r#"mkdir "$0" && cp -R .claude-plugin commands hooks "$0""#, &market];
     run(machine.program("/bin/sh", &copy).current_dir(env!("CARGO_MANIFEST_DIR")), "").ok();
     for step in [
         &["validate", "--strict", &market][..],

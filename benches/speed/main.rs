@@ -5,7 +5,7 @@
 #[cfg(unix)]
 mod commands;
 mod hook;
-#[path = "../tests/support/mod.rs"]
+#[path = "../../tests/support/mod.rs"]
 mod support;
 
 use std::fs::File;
@@ -22,10 +22,12 @@ pub struct Programs {
     hooks: Vec<PathBuf>,
 }
 
+type Group = fn(&Programs);
+
 fn main() {
     let named: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let programs = build();
-    let groups: &[(&str, fn(&Programs))] = &[
+    let groups: &[(&str, Group)] = &[
         ("hook", hook::cases),
         ("payload", hook::payloads),
         #[cfg(target_os = "linux")]
