@@ -117,8 +117,10 @@ export const register: Register = on => {
     return next(e)
   }).catch((_, e, next) => next(e))
 
-  on('turn.start', (_, e, next) => {
+  on('turn.start', ($, e, next) => {
     if (!e.agentId) isBusy = true
+    // This turn may be that of an /afk or /back, which has just saved.
+    void refresh($)
     return next(e)
   })
 

@@ -222,7 +222,7 @@ pub fn layout(env: Env, options: &Options) -> Result<Layout> {
     Ok(Layout {
         hooks: Hooks::Own(path.join("hooks/claude.json")),
         folders: vec![Folder { path, files, generated: &[".claude-plugin/types", "tsconfig.json"] }],
-        next: "Start Claude Code, or type /reload-plugins in a running session. Then type /afk to leave and /back to return.",
+        next: "Start Claude Code, and restart any session that is running. Then type /afk to leave and /back to return.",
     })
 }
 

@@ -126,7 +126,8 @@ fn the_departure_check_and_the_brief_cover_a_stuck_a_finished_and_a_busy_session
     let calls = || [&stuck_model, &finished_model, &busy_model].map(|model| model.calls());
     let before = calls();
     own.enter("/back");
-    let brief = own.shows("Nothing was put off here.");
+    own.shows("Nothing was put off here.");
+    let brief = own.shows("○ present");
     println!("{brief}");
     has(&brief, &["Back. Away", "Needs you", "api (fix-login)  waiting: permission prompt", "Finished"]);
     has(
