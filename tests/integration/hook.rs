@@ -1,6 +1,6 @@
 //! `presence-hook` as a process: each host's reply, bad input, and its promises.
 
-use std::io::{Seek, SeekFrom, Write};
+use std::io::Write;
 
 use serde_json::{Value, json};
 
@@ -117,6 +117,7 @@ fn a_stdin_that_never_closes_hangs_nothing() {
 /// A sparse file of 4 GiB that ends in `end`.
 #[cfg(unix)]
 fn huge(scratch: &Scratch, name: &str, end: &str) {
+    use std::io::{Seek, SeekFrom};
     let mut file = std::fs::File::create(scratch.path(name)).unwrap();
     file.seek(SeekFrom::Start(4 << 30)).and_then(|_| write!(file, "\n{end}")).unwrap();
 }
