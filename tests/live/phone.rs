@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use serde_json::{Value, json};
 
 use crate::codex::shell;
-use crate::hosts::{Codex, Terminal, bash, machine, npm, tool};
+use crate::hosts::{Claude, Codex, Terminal, bash, machine, npm, tool};
 use crate::model::{Step, say};
 use crate::support::slack::Slack;
 use crate::support::{Scratch, finish, has, spawn, until};
@@ -82,6 +82,20 @@ fn loop_ticks_after_back_leave_the_human_present() {
     has(&sessions[0].1.sent(3), &["status: available", "end the loop"]);
     sessions[0].0.enter("/loop /afk task");
     until("typing it again is a departure", || machine.state()["status"] == "afk");
+}
+
+#[test]
+fn in_a_namespace_claude_reaches_the_phone_through_its_sandbox_with_the_rules() {
+    let (machine, slack) = with_slack(&[]);
+    let sandbox = json!({"sandbox": {"enabled": true, "failIfUnavailable": true}}).to_string();
+    let mut claude = Claude::start(&machine, &["--settings", &sandbox, "--allowedTools", "Bash(afkswitch back)"]);
+    claude.model.script([bash("afkswitch back"), bash("afkswitch msg ask 'Ship it?'"), bash("afkswitch msg close")]);
+    claude.send("/afk --transport=slack release");
+    until("the question, or a refusal", || slack.thread("Ship it?").is_some() || claude.model.calls() > 2);
+    slack.reply(&slack.thread("Ship it?").unwrap_or_else(|| panic!("{}", claude.model.last())), "not yet");
+    claude.finish();
+    has(&claude.model.last(), &["Read-only file system", "not yet", r#""outcome":"closed""#]);
+    assert_eq!(machine.state()["status"], "afk", "the rules let more than the five verbs out");
 }
 
 #[test]
