@@ -72,6 +72,7 @@ Examples:
     Install(install::Arguments),
     /// Remove afkswitch from your agent hosts; the state file stays
     #[command(
+        mut_arg("no_switch", |flag| flag.hide(true)),
         after_help = "Examples:\n  afkswitch uninstall                every host\n  afkswitch uninstall --host codex"
     )]
     Uninstall(install::Arguments),

@@ -167,10 +167,8 @@ fn offer_rules(env: Env, arguments: &Arguments, say: fn(&str)) -> Result<()> {
             continue;
         }
         let title = host.title();
-        say(&format!(
-            "\n{title} would stop at a permission prompt, or at its sandbox, before each message. These rules in {path}"
-        ));
-        say(&format!("let it run five verbs, which reach nobody but you:\n\n{rules}"));
+        say(&format!("\n{title} would stop at a permission prompt, or at its sandbox, before each message."));
+        say(&format!("These rules let it run five verbs, which reach nobody but you. They go in {path}:\n\n{rules}"));
         let is_yes = |typed: String| ["y", "yes"].contains(&&*typed.to_lowercase());
         if arguments.allow || ask("Add them? [y/N]", "--allow").is_ok_and(is_yes) {
             plan.apply()?;

@@ -51,7 +51,11 @@ impl Api {
         if self.pace.is_held(method) {
             return Err(limited());
         }
-        let unclear = |cause: ureq::Error| Failure::Unclear(format!("Slack did not answer: {cause}"));
+        let unclear = |cause: ureq::Error| {
+            Failure::Unclear(format!(
+                "Slack did not answer ({cause}); check the network, the proxy and the system's certificates"
+            ))
+        };
         let request = self
             .agent
             .post(format!("{}/{method}", self.base))
