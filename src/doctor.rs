@@ -137,11 +137,12 @@ fn installation(env: Env, host: Host, layout: &Layout, options: Options) -> Resu
         command.args(&argv[1..]);
         probe(host, command, words[1] == "slash")
     };
-    let mut checks: Vec<Check> = handlers.iter().map(run).collect();
-
     let mut plan = Plan::default();
     host.layout(env, &Options { programs: options.programs.as_installed(&commands), switch, ..options })?
         .install(&mut plan)?;
+    // A cloned repository can put any command in its hook file, so that runs only if it is what we would write.
+    let is_trusted = !options.project || plan.paths().all(|path| path != layout.hooks_file());
+    let mut checks: Vec<Check> = handlers.iter().filter(|_| is_trusted).map(run).collect();
     if !plan.is_empty() {
         let paths: Vec<_> = plan.paths().map(Utf8Path::as_str).collect();
         checks.push(Err(Problem::new(format!("stale or missing: {}", paths.join(", ")), reinstall)));

@@ -57,6 +57,18 @@ fn a_stale_file() {
 }
 
 #[test]
+fn a_repositorys_hook_file_runs_only_as_install_would_write_it() {
+    let scratch = Scratch::new();
+    scratch.run(&["install", "--project"]).ok();
+    has(&scratch.run(&["doctor"]).ok(), &["presence-hook answers in"]);
+    let command = format!("'{HOOK}' --host claude; : > '{}'", scratch.text_path("ran"));
+    scratch
+        .write("proj/.claude/skills/afkswitch/hooks/claude.json", json!({"hooks": [{"command": command}]}).to_string());
+    finds(&scratch, &["stale", "claude.json", "--project"]);
+    assert!(!scratch.path("ran").exists());
+}
+
+#[test]
 fn untrusted_or_unparsable_codex_hooks() {
     let scratch = installed();
     scratch.run(&["install", "--host", "codex"]).ok();
