@@ -39,7 +39,7 @@ function parse(text: string): Presence {
 
 async function read($: EngineInterface): Promise<Presence> {
   try {
-    const home = (await $.env.get('USERPROFILE')) || (await $.env.get('HOME'))
+    const home = (await $.env.get('OS')) === 'Windows_NT' ? await $.env.get('USERPROFILE') : await $.env.get('HOME')
     const folder = (await $.env.get('AFKSWITCH_STATE_DIR')) || (home && `${home}/.afkswitch`)
     return folder ? parse(await $.fs.read(`${folder}/state.json`)) : UNKNOWN
   } catch {

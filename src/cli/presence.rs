@@ -128,7 +128,7 @@ fn as_json(dir: &Utf8Path, change: &Change, note: Option<&Note>) -> Value {
         "afk_lasted": lasted.map(clock::span),
         "afk_lasted_seconds": lasted,
         "migrated": matches!(change.before, Found::V1(_)),
-        "reset": !matches!(change.before, Found::V2(_)),
+        "reset": change.before.state().is_none(),
         "backup": change.backup,
         "state_file": state::file(dir),
     })

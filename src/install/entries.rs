@@ -1,4 +1,4 @@
-//! Our entries in a hook file that other tools share. Nothing of theirs ever changes position,
+//! Our entries in a hook file that other tools share. No entry of theirs ever changes position,
 //! because Codex keys its trust in a hook by position.
 
 use camino::Utf8Path;

@@ -42,7 +42,8 @@ fn version_1_opens_and_the_next_command_rewrites_it() {
 
     scratch.write(STATE, v2(json!({"version": 1, "generation": "absent", "status": "available"})));
     assert_eq!(scratch.run(&["read"]).json()["context"], json!(null));
-    assert_eq!(scratch.run(&["afk", "--json"]).json()["generation"], 2);
+    let saved = scratch.run(&["afk", "--json"]).json();
+    assert_eq!((&saved["generation"], &saved["reset"]), (&json!(2), &json!(false)));
 }
 
 #[test]
