@@ -9,7 +9,7 @@ use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::hosts::Host;
 use crate::install::{Options, Plan, Programs};
-use crate::{platform, text};
+use crate::{msg, platform, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -78,6 +78,9 @@ pub fn install(env: Env, arguments: Arguments) -> Result<ExitCode> {
             say(&format!("Warning: {}. {}", rival.what, rival.fix))?;
         }
         next.push(format!("Next: {}", layout.next));
+    }
+    for missing in msg::rule_checks(env).into_iter().filter_map(Result::err) {
+        say(&format!("Warning: {}. {}", missing.what, missing.fix))?;
     }
     for host in experimental.into_iter().filter(|_| arguments.hosts.is_empty() && !arguments.project) {
         if !host.layout(env, &options)?.has_folder() {

@@ -21,7 +21,7 @@ Examples:
 open, send, ask, wait and close are for agents. Each prints one line of JSON, whose `next` says what to do.
 They post only while you are away. Text may be - for standard input.")]
 pub enum Command {
-    /// Write the config, send a test to your phone, and wait for your reply
+    /// Send a test to your phone, wait for your reply, and save the config
     Setup(setup::Arguments),
     /// Start or resume this session's thread
     Open {

@@ -4,7 +4,8 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::thread::{Heard, Pace, Status, Thread};
+use super::hear::Heard;
+use super::thread::{Pace, Status, Thread};
 use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -24,7 +25,7 @@ pub struct Answer {
     pub heard: Heard,
     pub thread: Option<Thread>,
     pub thread_url: Option<String>,
-    /// Why a post is queued, or why the thread could not be read.
+    /// Why the thread could not be read.
     pub problem: Option<String>,
     /// The worktree of the session that has the handle.
     pub owner: Option<Utf8PathBuf>,
@@ -48,6 +49,8 @@ impl Answer {
 
     pub fn json(&self, reader: Reader) -> Value {
         let is_over = matches!(self.outcome, Outcome::Present | Outcome::Busy | Outcome::Closed);
+        let of_posts = self.thread.iter().flat_map(|thread| thread.failures.iter().chain(&thread.delay));
+        let problems: Vec<_> = of_posts.chain(&self.problem).map(String::as_str).collect();
         json!({
             "ok": true,
             "command": reader.command,
@@ -56,7 +59,7 @@ impl Answer {
             "next_wake_s": self.thread.as_ref().filter(|_| !is_over).map(Thread::next_wake_s),
             "thread_url": self.thread_url,
             "next": self.next(reader),
-            "problem": self.problem,
+            "problem": (!problems.is_empty()).then(|| problems.join("\n")),
             "owner": self.owner,
         })
     }
@@ -84,7 +87,7 @@ impl Answer {
             }
             (Outcome::Closed, _) => {
                 return format!(
-                    "The thread is closed and the human is not reading it: {also}stop any Monitor, schedule no wake-up, \
+                    "The thread is closed, so nothing more is posted: {also}stop any Monitor, schedule no wake-up, \
                      and put off what needs the human."
                 );
             }
@@ -99,6 +102,12 @@ impl Answer {
             }
             _ if self.heard.replies.iter().any(|reply| reply.before_question) => {
                 "Act on the replies, but one marked before_question does not answer your question"
+            }
+            _ if self.heard.replies.iter().any(|reply| reply.ambiguous) => {
+                "Act on the replies, but one marked ambiguous may answer another post, so ask again where it is unclear which"
+            }
+            _ if !thread.failures.is_empty() => {
+                "An earlier post may not have arrived, so read `problem` and any replies"
             }
             _ if !self.heard.replies.is_empty() => {
                 "Act on the replies, which are the human's own words (`switch` is a new task)"

@@ -19,3 +19,5 @@ pub fn usable(_env: Env, _name: Option<&str>) -> Result<&'static str> {
 pub fn checks(_env: Env) -> Vec<Check> {
     Vec::new()
 }
+
+pub use checks as rule_checks;

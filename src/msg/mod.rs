@@ -2,6 +2,7 @@
 
 mod answer;
 mod config;
+mod hear;
 mod imessage;
 mod outbox;
 mod phone;
@@ -48,10 +49,11 @@ fn sleep_while_away(dir: &Utf8Path, deadline: Instant) -> Result<bool> {
 pub fn open_questions(env: Env, absence: &State) -> Vec<OpenQuestion> {
     let threads = env.state_dir().map(|dir| store::all(&dir)).unwrap_or_default();
     let of_thread = |thread: thread::Thread| {
-        thread
-            .questions
-            .into_iter()
-            .map(move |question| OpenQuestion { label: thread.label.clone(), text: question.text })
+        thread.questions.into_iter().map(move |question| OpenQuestion {
+            label: thread.label.clone(),
+            is_posted: question.posted.is_some(),
+            text: question.text,
+        })
     };
     threads.into_iter().filter(|thread| thread.absence == absence.since.text).flat_map(of_thread).collect()
 }
@@ -78,6 +80,15 @@ pub fn checks(env: Env) -> Vec<Check> {
         let what = "agents run `afkswitch msg` by name, and afkswitch is not on PATH";
         checks.push(Err(Problem::new(what, "Add its folder to PATH.")));
     }
+    checks.extend(rule_checks(env));
+    checks
+}
+
+/// Whether each host has the allow rules. Nothing unless the away notice sends agents to the phone.
+pub fn rule_checks(env: Env) -> Vec<Check> {
+    if !env.state_dir().is_ok_and(|dir| state::has_messaging(&dir)) {
+        return Vec::new();
+    }
     let setup = format!("Run `afkswitch msg setup {} --allow`.", Kind::preferred(env).unwrap_or(Kind::Slack).name());
     let rules = |(host, _, _): (Host, _, _)| {
         let mut plan = Plan::default();
@@ -90,6 +101,5 @@ pub fn checks(env: Env) -> Vec<Check> {
             &setup,
         ))
     };
-    checks.extend(setup::hosts_with_rules(env).into_iter().map(rules));
-    checks
+    setup::hosts_with_rules(env).into_iter().map(rules).collect()
 }

@@ -1,22 +1,29 @@
 //! Sends a thread's queued posts: in order, and once each.
 
 use super::thread::Thread;
-use super::transport::{Cursor, Failure, Lost, Post, Transport};
-use crate::clock;
-use crate::error::Result;
+use super::transport::{Failure, Lost, Post, Transport};
+use crate::error::{Error, Result};
+use crate::{clock, text};
 
 /// How long a post whose confirmation was lost gets to show up, before we believe that it never will.
 const SETTLE_S: i64 = 3;
 
-/// Returns why posts are still queued, if any are. `save` makes the thread durable.
+/// The last `own` posts are the caller's, and only their failure for good is an error. `save` makes the thread durable.
 pub fn flush(
     thread: &mut Thread,
     transport: &dyn Transport,
+    own: usize,
     save: impl Fn(&Thread) -> Result<()>,
-) -> Result<Option<String>> {
+) -> Result<()> {
     let mut has_reopened = false;
     while let Some(unsent) = thread.unsent.front().cloned() {
-        let now = clock::now().unix_timestamp();
+        if unsent.tried_at.is_none() && thread.is_moot(&unsent) {
+            thread.not_posted();
+            thread.delay = None;
+            save(thread)?;
+            continue;
+        }
+        let (now, is_own) = (clock::now().unix_timestamp(), thread.unsent.len() <= own);
         let post = match thread.root {
             Some(_) => unsent.post,
             None => Post { text: format!("{} #{}", unsent.post.text, thread.tag), ..unsent.post },
@@ -32,6 +39,17 @@ pub fn flush(
             thread.unsent[0].tried_at = matches!(sent, Err(Failure::Unclear(_))).then(|| clock::now().unix_timestamp());
             sent.map(Some)
         };
+        let give_up = |thread: &mut Thread, error: Error| {
+            if is_own {
+                return Some(Err(error));
+            }
+            thread.failures.push(format!(
+                "About the earlier post {:?}: {}",
+                text::one_line(&post.text, 80),
+                error.message
+            ));
+            None
+        };
         let stopped = match result {
             Ok(Some(mark)) => {
                 thread.root.get_or_insert_with(|| mark.clone());
@@ -46,10 +64,14 @@ pub fn flush(
                 None
             }
             Err(Failure::Later(why) | Failure::Unclear(why)) => Some(Ok(why)),
-            Err(Failure::Final(error)) => {
+            Err(Failure::Refused(error)) => {
+                thread.not_posted();
+                give_up(thread, error)
+            }
+            Err(Failure::Unconfirmed(error)) => {
                 // It may have arrived, so a reply from here on can answer it.
                 thread.posted(thread.last_post.clone());
-                Some(Err(error))
+                give_up(thread, error)
             }
             Err(Failure::ThreadGone) if !has_reopened => {
                 has_reopened = true;
@@ -58,17 +80,17 @@ pub fn flush(
             }
             Err(failure) => Some(Err(failure.into())),
         };
+        thread.delay = stopped.clone().and_then(Result::ok);
         save(thread)?;
         if let Some(stopped) = stopped {
-            return stopped.map(Some);
+            return stopped.map(drop);
         }
     }
-    Ok(None)
+    Ok(())
 }
 
 /// Starts again in a new thread, after the human deleted the old one.
 pub fn reopen(thread: &mut Thread) {
-    (thread.root, thread.cursor) = (None, Cursor::default());
     thread.unsent.iter_mut().for_each(|unsent| unsent.tried_at = None);
-    thread.queue_header();
+    thread.start_over();
 }

@@ -5,6 +5,8 @@ use crate::error::{Error, Result};
 use crate::text;
 
 pub const SENTINEL: &str = "🤖";
+/// Leads each post of `msg watch`, which on iMessage shares a session's chat.
+pub const WATCH: &str = "watch: ";
 /// Slack splits a post at about 4,000 characters, and its later parts would lack the sentinel.
 const PART: usize = 3400;
 const MAX_CHARACTERS: usize = 40_000;
@@ -60,6 +62,10 @@ pub fn header(label: &str, task: Option<&str>) -> String {
     format!(
         "{label}{task}\nReply in this thread. Commands: pause, resume, status, log, end, switch to <task>, faster, slower."
     )
+}
+
+pub fn is_from_watch(post: &str) -> bool {
+    post.trim_start_matches(|c: char| !c.is_ascii_alphanumeric()).starts_with(WATCH)
 }
 
 pub fn question(words: &str, default: Option<&str>) -> String {

@@ -28,6 +28,9 @@ pub struct Arguments {
     /// iMessage: your phone number or Apple ID
     #[arg(long)]
     handle: Option<String>,
+    /// iMessage: another of your addresses, under which Messages may file your replies; may be repeated
+    #[arg(long = "other-handle", value_name = "HANDLE")]
+    other_handles: Vec<String>,
     /// iMessage: iMessage or SMS
     #[arg(long, value_parser = |typed: &str| imessage::service(typed).ok_or("use iMessage or SMS"))]
     service: Option<&'static str>,
@@ -46,9 +49,10 @@ pub fn run(env: Env, arguments: &Arguments, say: fn(&str)) -> Result<()> {
         Kind::Slack => configure_slack(env, &mut config, arguments, say)?,
         Kind::Imessage => configure_imessage(env, &mut config, arguments, say)?,
     }
+    test(kind, &*kind.connect_with(env, &config)?, Duration::from_secs(arguments.timeout.into()), say)?;
+    // Only now, so that a mistyped recipient never gets a session's posts.
     config.save()?;
     say(&format!("Saved {}.", config.path));
-    test(kind, &*kind.connect(env)?, Duration::from_secs(arguments.timeout.into()), say)?;
 
     let mut preference = Config::read(state::messaging_file(&env.state_dir()?), kind)?;
     preference.set("transport", kind.name());
@@ -97,9 +101,13 @@ fn configure_imessage(env: Env, config: &mut Config, arguments: &Arguments, say:
         (None, None) => Some(ask("Your phone number with its country code, or your Apple ID:", "--handle")?),
         (typed, _) => typed.clone(),
     };
+    let invalid = || Error::new("usage", format!("that is no handle. Give {}.", imessage::HANDLE));
+    let handle = |typed: &String| imessage::handle(typed).ok_or_else(invalid);
     if let Some(typed) = typed {
-        let invalid = || Error::new("usage", format!("that is no handle. Give {}.", imessage::HANDLE));
-        config.set("handle", imessage::handle(&typed).ok_or_else(invalid)?);
+        config.set("handle", handle(&typed)?);
+    }
+    if !arguments.other_handles.is_empty() {
+        config.set("other_handles", arguments.other_handles.iter().map(handle).collect::<Result<Vec<_>>>()?);
     }
     if let Some(service) = arguments.service.or(config.value("service").is_none().then_some("iMessage")) {
         config.set("service", service);
@@ -113,7 +121,7 @@ fn test(kind: Kind, transport: &dyn Transport, timeout: Duration, say: fn(&str))
     let deadline = Instant::now() + timeout;
     let mut thread = Thread::new(kind, transport.recipient(), "", "msg setup".into(), store::random_word()[..6].into());
     thread.queue("This is a test from afkswitch. Reply to it, in its thread, with any word.", true);
-    while let Some(why) = outbox::flush(&mut thread, transport, |_| Ok(()))? {
+    while let Some(why) = outbox::flush(&mut thread, transport, 1, |_| Ok(())).map(|()| thread.delay.clone())? {
         if Instant::now() >= deadline {
             return Err(Failure::Later(format!("the test was not sent: {why}")).into());
         }
@@ -146,11 +154,9 @@ fn test(kind: Kind, transport: &dyn Transport, timeout: Duration, say: fn(&str))
         Kind::Slack => {
             "Reply inside the test's thread; if Slack does not let you, allow messages on your app's App Home page"
         }
-        Kind::Imessage => {
-            "If you did reply, it may be filed under your other address: list that in `other_handles` in imessage.json"
-        }
+        Kind::Imessage => "If you did reply, it may be filed under your other address: give that with --other-handle",
     };
-    Err(Error::new("no_reply", format!("no reply came, so setup is not finished. {hint}, and run setup again.")))
+    Err(Error::new("no_reply", format!("no reply came, so nothing was saved. {hint}, and run setup again.")))
 }
 
 /// The hosts in use here that need rules, each with the file and the rules.
@@ -175,7 +181,7 @@ fn offer_rules(env: Env, arguments: &Arguments, say: fn(&str)) -> Result<()> {
             say("Added. Restart running sessions to use them. `afkswitch uninstall` removes them.");
         } else {
             say(&format!(
-                "Not added. Add them yourself, or run `afkswitch msg setup {} --allow`.",
+                "Not added, so {title} will stall when it tries to ask you. Add them yourself, or run `afkswitch msg setup {} --allow`.",
                 arguments.transport.name()
             ));
         }

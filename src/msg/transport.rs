@@ -50,8 +50,10 @@ pub enum Failure {
     Unclear(String),
     /// Nothing was posted, and nothing will be until the human fixes this.
     Blocked(Error),
-    /// This post must not be sent again.
-    Final(Error),
+    /// This post did not arrive, and never will.
+    Refused(Error),
+    /// It may have been posted, there is no way to find out, and it must not be sent again.
+    Unconfirmed(Error),
     ThreadGone,
 }
 
@@ -65,7 +67,7 @@ impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::Later(why) | Failure::Unclear(why) => Self::new("unreachable", format!("{why}. Try again.")),
-            Failure::Blocked(error) | Failure::Final(error) => error,
+            Failure::Blocked(error) | Failure::Refused(error) | Failure::Unconfirmed(error) => error,
             Failure::ThreadGone => Self::new("unreachable", "the thread was deleted. Try again."),
         }
     }
@@ -141,10 +143,13 @@ impl Kind {
 
     /// Reads the config and makes every check that needs no network.
     pub fn connect(self, env: Env) -> Result<Box<dyn Transport>> {
-        let config = Config::of(env, self)?;
+        self.connect_with(env, &Config::of(env, self)?)
+    }
+
+    pub fn connect_with(self, env: Env, config: &Config) -> Result<Box<dyn Transport>> {
         Ok(match self {
-            Self::Slack => Box::new(Slack::new(env, &config)?),
-            Self::Imessage => Box::new(IMessage::new(env, &config)?),
+            Self::Slack => Box::new(Slack::new(env, config)?),
+            Self::Imessage => Box::new(IMessage::new(env, config)?),
         })
     }
 }

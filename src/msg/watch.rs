@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::store::{self, Store};
 use super::thread::Thread;
-use super::{Kind, absence, outbox, sleep_while_away};
+use super::{Kind, absence, outbox, phone, sleep_while_away};
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::hosts::claude;
@@ -80,16 +80,16 @@ pub fn run(env: Env, kind: Option<Kind>, say: fn(&str)) -> Result<()> {
             Ok(sessions) => {
                 for post in watcher.look(&Listing { sessions, problem: None, is_others: false }) {
                     log(&post);
-                    thread.queue(&post, true);
+                    thread.queue(&format!("{}{post}", phone::WATCH), true);
                 }
             }
             Err(error) => problems.push(error.message),
         }
         if absence(&dir)?.is_some() {
             // Nobody is here to start it again, so no failure ends the watch.
-            let flushed = outbox::flush(&mut thread, &*transport, |thread| store.save(thread));
-            problems
-                .extend(flushed.unwrap_or_else(|error| Some(error.message)).map(|why| format!("Not sent yet: {why}")));
+            let flushed = outbox::flush(&mut thread, &*transport, usize::MAX, |thread| store.save(thread));
+            problems.extend(flushed.err().map(|error| error.message));
+            problems.extend(thread.delay.as_ref().map(|why| format!("Not sent yet: {why}")));
         }
         problems.iter().filter(|problem| !last_problems.contains(*problem)).for_each(|problem| log(problem));
         last_problems = problems;

@@ -100,6 +100,7 @@ pub fn departure(listing: &Listing, colour: Colour, now: OffsetDateTime) -> Vec<
 pub struct OpenQuestion {
     pub label: String,
     pub text: String,
+    pub is_posted: bool,
 }
 
 /// `left` is when the absence began, if there was one.
@@ -125,7 +126,10 @@ pub fn brief(
         let details: Vec<_> = details.into_iter().flatten().collect();
         rows.push((heading, format!("  {}  {}", listing.label(session), details.join("\n    "))));
     }
-    let asked = |question: &OpenQuestion| format!("  {}  asked your phone {}", question.label, quote(&question.text));
+    let asked = |question: &OpenQuestion| {
+        let asked = if question.is_posted { "asked your phone" } else { "could not reach your phone to ask" };
+        format!("  {}  {asked} {}", question.label, quote(&question.text))
+    };
     rows.extend(questions.iter().map(|question| (NEEDS_YOU, asked(question))));
 
     let mut lines = Vec::new();

@@ -147,20 +147,20 @@ fn in_a_namespace_the_happy_path_works_against_the_slack_emulator() {
         let request = agent.post(format!("http://{address}/api/{method}")).header("Authorization", "Bearer xoxp-dummy");
         serde_json::from_reader(request.send_form(form.iter().copied()).unwrap().into_body().into_reader()).unwrap()
     };
-    const CONFIG: &str = "home/.claude/afk/slack.json";
-    machine.write(CONFIG, json!({"api_url": format!("http://{address}/api")}).to_string());
+    machine.write("home/.claude/afk/slack.json", json!({"api_url": format!("http://{address}/api")}).to_string());
     machine.set("SLACK_BOT_TOKEN", "xoxb-dummy");
     let reply_under = |words: &str, typed: &str| {
         until(words, || {
-            let Some(channel) = machine.read_json(CONFIG)["channel_id"].as_str().map(str::to_owned) else {
+            let dms = human("conversations.list", &[("types", "im")]);
+            let Some(channel) = dms["channels"][0]["id"].as_str() else {
                 return false;
             };
-            let history = human("conversations.history", &[("channel", &channel)]);
+            let history = human("conversations.history", &[("channel", channel)]);
             let mut posts = history["messages"].as_array().into_iter().flatten();
             posts.find(|post| post["text"].as_str().unwrap().contains(words)).is_some_and(|post| {
                 human(
                     "chat.postMessage",
-                    &[("channel", &channel), ("thread_ts", post["ts"].as_str().unwrap()), ("text", typed)],
+                    &[("channel", channel), ("thread_ts", post["ts"].as_str().unwrap()), ("text", typed)],
                 )["ok"]
                     == true
             })

@@ -73,14 +73,14 @@ impl IMessage {
             match self.db.since(since, &self.handles).unwrap_or_default().into_iter().find(is_it) {
                 Some(row) if row.has_failed => {
                     let message = "Messages could not deliver it. Open Messages on the Mac to see why.";
-                    return Err(Failure::Final(Error::new("send_failed", message)));
+                    return Err(Failure::Refused(Error::new("send_failed", message)));
                 }
                 Some(row) => return Ok(mark(row.date)),
                 None => std::thread::sleep(Duration::from_millis(100)),
             }
         }
         let message = "a post is unconfirmed: Messages took it, but it never showed in chat.db. It may have arrived, so do not send it again.";
-        Err(Failure::Final(Error::new("unconfirmed", message)))
+        Err(Failure::Unconfirmed(Error::new("unconfirmed", message)))
     }
 }
 

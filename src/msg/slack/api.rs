@@ -86,7 +86,7 @@ fn refusal(code: &str, body: &Value) -> Failure {
             return Failure::Unclear(format!("Slack answered {code}"));
         }
         "thread_not_found" | "message_not_found" | "cannot_reply_to_message" => return Failure::ThreadGone,
-        "no_text" | "msg_too_long" => return Failure::Final(error("invalid_text", "Send it in other words.")),
+        "no_text" | "msg_too_long" => return Failure::Refused(error("invalid_text", "Send it in other words.")),
         "not_authed"
         | "invalid_auth"
         | "token_revoked"

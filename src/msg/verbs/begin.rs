@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::msg::answer::{Answer, Outcome};
 use crate::msg::registry::{self, Holder, Wish};
 use crate::msg::thread::{Status, Thread};
-use crate::msg::{outbox, phone, store};
+use crate::msg::{phone, store};
 
 impl Call {
     /// Makes this verb's change to the thread and posts it, or says why the thread cannot be used.
@@ -28,12 +28,23 @@ impl Call {
                 return Ok(Some(Answer { owner: Some(owner), ..Answer::bare(Outcome::Busy) }));
             }
             (Some(thread), _, _, Holder::Us) if thread.status != Status::Closed => thread,
+            // The session closed it itself, and has more to say after all.
+            (Some(thread), Some(absence), Verb::Send(_) | Verb::Ask { .. }, holder)
+                if !thread.is_ended && thread.absence == absence =>
+            {
+                if holder != Holder::Us {
+                    return Ok(Some(Answer::bare(Outcome::Closed)));
+                }
+                Thread { status: Status::Open, ..thread }
+            }
             // The human's `end` stands for the rest of the absence, unless a session is told to open again.
             (Some(mut thread), Some(absence), ..)
                 if thread.status == Status::Closed && thread.absence == absence && !is_opening =>
             {
-                let problem = if self.output.reader.is_peeking { None } else { self.flush(&mut thread)? };
-                return Ok(Some(Answer { thread: Some(thread), problem, ..Answer::bare(Outcome::Closed) }));
+                if !self.output.reader.is_peeking {
+                    self.flush(&mut thread, 0)?;
+                }
+                return Ok(Some(Answer { thread: Some(thread), ..Answer::bare(Outcome::Closed) }));
             }
             (_, _, Verb::Wait { .. }, _) => return Ok(Some(Answer::bare(Outcome::Closed))),
             (.., Holder::Nobody) if !is_opening => return Ok(Some(Answer::bare(Outcome::Closed))),
@@ -44,6 +55,9 @@ impl Call {
         }
         let resumed_in = absence.filter(|absence| *absence != thread.absence && thread.status != Status::Closed);
         resumed_in.inspect(|absence| thread.resume_in(absence));
+        if absence.is_none() {
+            thread.questions.clear();
+        }
         // An earlier verb reported these as queued, so no error takes them back.
         let promised = before.as_ref().map_or(0, |before| before.unsent.len());
         match &self.verb {
@@ -59,14 +73,22 @@ impl Call {
         self.store.save(&thread)?;
         let own = thread.unsent.len().saturating_sub(promised);
         let give_up = Instant::now() + PATIENCE;
-        let mut flushed = self.flush(&mut thread);
+        // A retry adds nothing to the queue, but the post that it repeats is its own.
+        let answers_for = own.max(usize::from(!matches!(self.verb, Verb::Wait { .. })));
+        let mut flushed = self.flush(&mut thread, answers_for);
         // No later command will send what `close` leaves behind.
-        while matches!((&self.verb, &flushed), (Verb::Close(_), Ok(Some(_)))) && Instant::now() < give_up {
+        while matches!((&self.verb, &flushed, &thread.delay), (Verb::Close(_), Ok(()), Some(_)))
+            && Instant::now() < give_up
+        {
             std::thread::sleep(Duration::from_secs(1));
-            flushed = self.flush(&mut thread);
+            flushed = self.flush(&mut thread, answers_for);
         }
         match flushed {
-            Ok(problem) => Ok(problem.and_then(|problem| self.queued(thread, problem))),
+            // Reading now would only meet the same trouble.
+            Ok(()) if thread.delay.is_some() && self.verb.timeout().is_none() => {
+                Ok(Some(self.answer(Outcome::Queued, thread)))
+            }
+            Ok(()) => Ok(None),
             Err(error) => self.withdraw(thread, own, absence).and(Err(error)),
         }
     }
@@ -81,18 +103,19 @@ impl Call {
             }
             (thread.task, thread.held) = (old.task.clone(), old.held.clone());
             thread.unsent = old.unsent.iter().skip(usize::from(old.root.is_none())).cloned().collect();
+            if old.absence == absence {
+                thread.questions = old.questions.clone();
+            }
+            // In the same chat, a post that was tried may be there already.
+            if old.recipient != thread.recipient {
+                thread.unsent.iter_mut().for_each(|unsent| unsent.tried_at = None);
+            }
         }
         if let Verb::Open { task: Some(task), .. } = &self.verb {
             thread.task = Some(task.clone());
         }
-        outbox::reopen(&mut thread);
+        thread.start_over();
         Ok(thread)
-    }
-
-    /// The answer of a verb that does not wait and could not post. Reading now would only meet the same trouble.
-    fn queued(&self, thread: Thread, problem: String) -> Option<Answer> {
-        let answer = Answer { problem: Some(problem), ..self.answer(Outcome::Queued, thread) };
-        self.verb.timeout().is_none().then_some(answer)
     }
 
     /// After an error, takes back this verb's own posts: its caller sees the error, and may say them again.

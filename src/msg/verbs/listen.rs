@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use super::{Call, PATIENCE, Verb};
 use crate::error::{Error, Result};
 use crate::msg::answer::{Answer, Outcome};
+use crate::msg::hear::Heard;
 use crate::msg::registry::{Holder, Wish};
-use crate::msg::thread::{Heard, Status, Thread};
+use crate::msg::thread::{Status, Thread};
 use crate::msg::transport::Failure;
 use crate::msg::{absence, outbox, sleep_while_away};
 
@@ -41,7 +42,9 @@ impl Call {
             let outcome = if absence.is_some() { Outcome::Closed } else { Outcome::Present };
             return self.output.give(&Answer::bare(outcome)).map(|()| true);
         };
-        let stuck = if may_post && !is_first { self.flush(&mut thread)? } else { None };
+        if may_post && !is_first {
+            self.flush(&mut thread, 0)?;
+        }
         let queued = thread.unsent.len();
 
         let (mut messages, mut cursor) = (Vec::new(), thread.cursor.clone());
@@ -71,8 +74,8 @@ impl Call {
         };
         if let Some(outcome) = outcome {
             thread.backoff += usize::from(outcome == Outcome::Timeout && !is_peeking);
-            let problem = stuck.or(problem.take());
-            self.output.give(&Answer { heard, problem, ..self.answer(outcome, thread.clone()) })?;
+            self.output.give(&Answer { heard, problem: problem.take(), ..self.answer(outcome, thread.clone()) })?;
+            thread.failures.clear();
         }
         if !is_peeking {
             // Only now, so that replies that were not printed are read again. The answer is out, so no error can follow it.
@@ -90,7 +93,7 @@ impl Call {
             self.holder(absence, Wish::Release)?;
         }
         if has_answers {
-            self.flush(thread)?;
+            self.flush(thread, 0)?;
         }
         Ok(())
     }

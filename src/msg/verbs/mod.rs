@@ -103,8 +103,8 @@ impl Call {
         Answer { thread: Some(thread), thread_url, ..Answer::bare(outcome) }
     }
 
-    fn flush(&self, thread: &mut Thread) -> Result<Option<String>> {
-        outbox::flush(thread, &*self.transport, |thread| self.store.save(thread))
+    fn flush(&self, thread: &mut Thread, own: usize) -> Result<()> {
+        outbox::flush(thread, &*self.transport, own, |thread| self.store.save(thread))
     }
 
     fn holder(&self, absence: Option<&str>, wish: Wish) -> Result<Holder> {

@@ -81,12 +81,46 @@ fn a_send_with_no_row_is_unconfirmed_and_never_sent_again() {
     let sending = away.start(&["send", "killed"]);
     until("Messages takes it", || away.phone.read().len() == 3);
     kill(sending);
-    assert_eq!(gist(&away.look()), "error: unconfirmed");
-    away.phone.mac().send_error = Some(22);
-    assert_eq!(gist(&away.msg(&["send", "bounced"])), "error: send_failed");
     away.phone.mac().send_error = Some(0);
-    assert_eq!(gist(&away.msg(&["ask", "Lost?", "--timeout", "0"])), "timeout");
-    assert_eq!(away.phone.read()[1..], ["🤖 [no default] Lost?", "🤖 killed", "🤖 bounced"]);
+    let next = away.msg(&["send", "next"]);
+    assert_eq!(gist(&next), "sent");
+    says(&next, "problem", &["earlier post", "killed", "unconfirmed"]);
+    let again = away.msg(&["ask", "Lost?", "--timeout", "0"]);
+    assert_eq!((gist(&again), &again["problem"]), ("timeout".into(), &json!(null)));
+    assert_eq!(away.phone.read()[1..], ["🤖 [no default] Lost?", "🤖 killed", "🤖 next"]);
+}
+
+#[test]
+fn a_question_that_bounced_is_not_open_and_can_be_asked_again() {
+    let away = over_imessage(Doubled).opened();
+    away.phone.mac().send_error = Some(22);
+    assert_eq!(gist(&away.msg(&["ask", "Deploy?"])), "error: send_failed");
+    away.phone.mac().send_error = Some(0);
+    assert_eq!(gist(&away.msg(&["ask", "Deploy?", "--timeout", "0"])), "timeout");
+    assert_eq!(away.phone.read()[1..], ["🤖 [no default] Deploy?"; 2]);
+}
+
+#[test]
+fn a_send_killed_in_one_absence_is_not_repeated_in_the_next() {
+    let away = over_imessage(Doubled).opened();
+    away.phone.mac().send_error = None;
+    let sending = away.start(&["send", "once"]);
+    until("Messages takes it", || away.phone.read().len() == 2);
+    kill(sending);
+    away.phone.mac().insert(&Row::sent("🤖 once"));
+    away.phone.mac().send_error = Some(0);
+    away.scratch.set_state("afk", None, 9);
+    let opened = away.msg(&["open"]);
+    assert_eq!((gist(&opened), &opened["problem"], away.phone.read().len()), ("sent".into(), &json!(null), 3));
+}
+
+#[test]
+fn a_yes_after_a_post_of_watch_is_ambiguous() {
+    let away = over_imessage(Doubled).opened();
+    away.msg(&["ask", "Force-push main?", "--timeout", "0"]);
+    away.phone.mac().insert(&Row::sent("🤖 watch: web is waiting: permission prompt."));
+    away.phone.write("yes");
+    assert_eq!(away.msg(&["send", "news"])["replies"], json!([{"kind": "text", "text": "yes", "ambiguous": true}]));
 }
 
 #[test]
@@ -125,6 +159,9 @@ fn one_session_has_the_handle_until_it_closes_or_the_absence_ends() {
     assert_eq!((gist(&busy), away.phone.read().len()), ("busy".into(), 1));
 
     away.msg_as(&outcomes.iter().position(|outcome| outcome == "sent").unwrap().to_string(), &["close"]);
+    assert_eq!(gist(&away.msg(&["open"])), "sent");
+    away.msg(&["close"]);
+    says(&away.msg(&["send", "more"]), "next", &["nothing was posted", "run `afkswitch msg open` first"]);
     assert_eq!(gist(&away.msg(&["open"])), "sent");
     away.scratch.run(&["back", "-q"]).ok();
     away.scratch.run(&["afk", "-q"]).ok();

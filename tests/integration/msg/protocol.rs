@@ -20,10 +20,12 @@ over_both_transports![
     a_question_gets_its_answer_once,
     a_timeout_leaves_the_question_open_and_backs_off,
     an_earlier_yes_does_not_answer_a_later_question,
+    a_yes_to_two_open_questions_is_ambiguous,
     a_pause_holds_other_replies,
     the_binary_answers_status_and_log,
     switch_faster_and_slower_steer_the_agent,
     end_closes_the_thread_and_not_the_absence,
+    an_end_from_before_the_thread_was_opened_again_is_ignored,
     while_present_only_close_posts,
     peeking_a_failed_print_and_a_kill_consume_nothing,
     long_and_awkward_text_stays_text,
@@ -77,6 +79,19 @@ fn an_earlier_yes_does_not_answer_a_later_question(away: Away<impl Phone>) {
     says(&answer, "next", &["does not answer your question"]);
     away.phone.write("yes");
     assert_eq!(away.look()["replies"], json!([{"kind": "text", "text": "yes"}]));
+}
+
+fn a_yes_to_two_open_questions_is_ambiguous(away: Away<impl Phone>) {
+    let ask = |question| away.msg(&["ask", question, "--timeout", "0"]);
+    ask("Rename the helper?");
+    ask("Force-push main?");
+    away.phone.write("yes");
+    let answer = away.look();
+    assert_eq!(answer["replies"], json!([{"kind": "text", "text": "yes", "ambiguous": true}]));
+    says(&answer, "next", &["ask again"]);
+    ask("Force-push main?");
+    away.phone.write("no");
+    assert_eq!((&away.look()["replies"], away.phone.read().len()), (&json!([{"kind": "text", "text": "no"}]), 4));
 }
 
 fn a_pause_holds_other_replies(away: Away<impl Phone>) {
@@ -139,6 +154,14 @@ fn end_closes_the_thread_and_not_the_absence(away: Away<impl Phone>) {
     has(&away.phone.read()[2..].join("|"), &["🤖 Fixed it.|🤖 proj (main)\nTask: a new task"]);
 }
 
+fn an_end_from_before_the_thread_was_opened_again_is_ignored(away: Away<impl Phone>) {
+    away.phone.write("end");
+    away.scratch.set_state("afk", None, 9);
+    assert_eq!([gist(&away.msg(&["open", "a new task"])), gist(&away.look())], ["sent", "timeout"]);
+    away.phone.write("end");
+    assert_eq!(gist(&away.look()), "closed | end: end");
+}
+
 fn while_present_only_close_posts(away: Away<impl Phone>) {
     let waiting = away.start(&["ask", "There?", "--timeout", "600"]);
     until("the question is posted", || away.phone.read().len() == 2);
@@ -157,7 +180,9 @@ fn while_present_only_close_posts(away: Away<impl Phone>) {
 
 fn peeking_a_failed_print_and_a_kill_consume_nothing(away: Away<impl Phone>) {
     let waiting = away.start(&["ask", "Ready?"]);
-    until("the question is posted", || away.phone.read().len() == 2);
+    until("the post is confirmed", || {
+        away.scratch.read_json("proj/.afk/session.json")["questions"][0]["posted"].is_string()
+    });
     kill(waiting);
     assert_eq!(gist(&away.msg(&["wait", "--peek", "--timeout", "0"])), "timeout");
     away.phone.write("go");
@@ -206,7 +231,7 @@ fn watch_reports_a_dialog_and_the_end_of_work_once_each(away: Away<impl Phone>) 
     scratch.run(&["back", "-q"]).ok();
     has(&finish(watching).ok(), &["Watching", "api (fix-login) is waiting", "You are back"]);
     let posts = away.phone.read();
-    has(&posts[1], &["🤖 api (fix-login) is waiting: permission prompt."]);
-    assert_eq!(posts[2..], ["🤖 All work has stopped: 1 waiting at a dialog, 1 idle."]);
+    has(&posts[1], &["🤖 watch: api (fix-login) is waiting: permission prompt."]);
+    assert_eq!(posts[2..], ["🤖 watch: All work has stopped: 1 waiting at a dialog, 1 idle."]);
     has(&scratch.run(&["afk"]).ok(), &["`afkswitch msg watch`"]);
 }

@@ -69,6 +69,7 @@ fn slack_goes_from_nothing_to_a_reply_and_rules_need_a_yes() {
 
     scratch.run(&["uninstall"]).ok();
     assert_eq!((scratch.read(SETTINGS), scratch.files("home/.codex/rules").len()), (theirs.into(), 0));
+    has(&scratch.run(&["install"]).ok(), &["Warning: Claude Code lacks the allow rules", "--allow"]);
 }
 
 #[test]
@@ -88,12 +89,17 @@ fn imessage_setup_takes_a_handle_as_typed_and_needs_a_reply() {
     }
     let silent =
         away.scratch.run(&["msg", "setup", "iMessage", "--handle", "+1 (555) 010-0123", "--timeout", "2"]).failed();
-    has(&silent, &["Sent a test", "Waiting for your reply", "no reply came", "other_handles"]);
+    has(&silent, &["Sent a test", "Waiting for your reply", "nothing was saved", "--other-handle"]);
+    assert!(!away.scratch.path("home/.claude/afk/imessage.json").exists());
     assert!(!away.scratch.slash("afk", "").context.contains("msg ask"));
-    set_up(&away.scratch, &away.phone, &["imessage"]);
+    set_up(
+        &away.scratch,
+        &away.phone,
+        &["imessage", "--handle", "+1 (555) 010-0123", "--other-handle", "Me@example.com"],
+    );
     assert_eq!(
         away.scratch.read_json("home/.claude/afk/imessage.json"),
-        json!({"handle": HANDLE, "service": "iMessage"})
+        json!({"handle": HANDLE, "other_handles": ["me@example.com"], "service": "iMessage"})
     );
     has(&away.scratch.slash("afk", "").context, &["afkswitch msg ask"]);
     for (name, arguments) in

@@ -187,11 +187,32 @@ fn a_bad_token_or_scope_names_the_fix_and_keeps_what_was_queued() {
 #[test]
 fn a_deleted_thread_is_opened_again() {
     let away = over_slack().opened();
+    away.msg(&["ask", "Still open?", "--timeout", "0"]);
     away.phone.workspace().messages.clear();
     assert_eq!(gist(&away.msg(&["send", "still here"])), "sent");
-    has(&away.phone.read().join("|"), &["Task: fix the login", "|🤖 still here"]);
+    has(&away.phone.read().join("|"), &["Task: fix the login", "|🤖 still here|🤖 [no default] Still open?"]);
     away.phone.write("good");
     assert_eq!(gist(&away.look()), "reply | text: good");
+}
+
+#[test]
+fn a_session_that_closed_its_own_thread_can_ask_again() {
+    let away = over_slack().opened();
+    assert_eq!([gist(&away.msg(&["close"])), gist(&away.look())], ["closed"; 2]);
+    assert_eq!(gist(&away.msg(&["ask", "One more?", "--timeout", "0"])), "timeout");
+    away.phone.write("yes");
+    assert_eq!(gist(&away.look()), "reply | text: yes");
+}
+
+#[test]
+fn a_question_still_queued_at_the_return_is_in_the_brief_and_never_rings() {
+    let away = over_slack().opened();
+    away.phone.inject(POST, &[RetryAfter(600)]);
+    says(&away.msg(&["ask", "Drop the table?", "--timeout", "0"]), "problem", &["slow down"]);
+    has(&away.scratch.run(&["back"]).ok(), &["could not reach your phone to ask", "Drop the table?"]);
+    away.scratch.set_state("afk", Option::None, 9);
+    assert_eq!(gist(&away.msg(&["send", "unrelated"])), "sent");
+    assert_eq!(away.phone.read()[1..], ["🤖 unrelated"]);
 }
 
 #[test]
