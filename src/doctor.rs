@@ -85,13 +85,16 @@ fn host(env: Env, host: Host, programs: &Programs) -> Result<Vec<Check>> {
     let mut seen = Vec::new();
     for project in [false, true] {
         let options = Options { programs: programs.clone(), project, switch: true };
-        let layout = host.layout(env, &options)?;
+        let layout = match host.layout(env, &options) {
+            Err(_) if project => continue,
+            layout => layout?,
+        };
         if !seen.contains(&layout.hooks_file().to_owned()) {
             checks.extend(installation(env, host, &layout, options)?);
             seen.push(layout.hooks_file().to_owned());
         }
     }
-    if host == Host::Claude && checks.is_empty() && claude::is_installed_from_marketplace(env) {
+    if host == Host::Claude && checks.is_empty() && claude::plugin::is_installed_from_marketplace(env) {
         let on_path = |name: &str| {
             env.which(name).ok_or_else(|| {
                 Problem::new(format!("the marketplace plugin needs {name} on PATH"), "Add its folder to PATH.")

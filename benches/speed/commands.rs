@@ -44,7 +44,7 @@ pub fn speed(programs: &Programs) {
     let session = |n: usize| {
         scratch.repository(&format!("tree{n}"), "main");
         long_file(&scratch, &format!("home/.claude/projects/p/{n}.jsonl"), 100_000_000, &format!("\n{tail}"));
-        json!({"sessionId": n.to_string(), "cwd": scratch.path(&format!("tree{n}")), "status": "idle"})
+        json!({"sessionId": n.to_string(), "cwd": scratch.path(&format!("tree{n}")), "status": "idle", "startedAt": 1})
     };
     scratch.script("claude", &format!("echo '{}'", json!((0..10).map(session).collect::<Vec<_>>())));
     has(&scratch.run(&["back"]).ok(), &["Last words."; 10]);

@@ -26,6 +26,9 @@ pub fn run(env: Env, json: bool) -> Result<ExitCode> {
             print(&text::lines(&format!("{mark:<8}{}: {}{fix}", finding.subject, finding.message)))?;
         }
         print(&summary)?;
+        if broken == 0 {
+            print("If a session that started before the install does not hear, restart it.")?;
+        }
     }
     Ok(if broken == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

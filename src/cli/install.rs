@@ -7,9 +7,9 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use super::print;
 use crate::env::Env;
 use crate::error::{Error, Result};
-use crate::hosts::Host;
+use crate::hosts::{Host, claude};
 use crate::install::{Options, Plan, Programs};
-use crate::{msg, platform, text};
+use crate::{msg, platform, state, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -64,6 +64,7 @@ pub fn install(env: Env, arguments: Arguments) -> Result<ExitCode> {
         layout.install(&mut plan)?;
         plans.push((host, layout, plan));
     }
+    let is_pending = arguments.dry_run && plans.iter().any(|(.., plan)| !plan.is_empty());
     let mut next = Vec::new();
     for (host, layout, plan) in plans {
         let place = layout.hooks_file();
@@ -97,13 +98,13 @@ pub fn install(env: Env, arguments: Arguments) -> Result<ExitCode> {
         let message = "Claude Code was not found, so nothing was installed. Name a host, as in `afkswitch install --host claude`.";
         return Err(Error::new("no_host", message));
     }
-    say(&if arguments.dry_run { DRY_RUN.into() } else { next.join("\n") })
+    say(&if is_pending { DRY_RUN.into() } else { next.join("\n") })
 }
 
 pub fn uninstall(env: Env, arguments: Arguments) -> Result<ExitCode> {
     let (hosts, options) = arguments.resolve(env, &Host::ALL)?;
     let mut plans = Vec::new();
-    for host in hosts {
+    for &host in &hosts {
         let mut plan = Plan::default();
         host.layout(env, &options)?.uninstall(&mut plan)?;
         if !arguments.project {
@@ -112,17 +113,27 @@ pub fn uninstall(env: Env, arguments: Arguments) -> Result<ExitCode> {
         plans.push((host, plan));
     }
     plans.retain(|(_, plan)| !plan.is_empty());
-    if plans.is_empty() {
-        return say("Nothing to remove: afkswitch is not installed there.");
-    }
+    let is_away = env
+        .state_dir()
+        .and_then(|dir| state::read(&dir))
+        .is_ok_and(|found| found.state().is_some_and(|state| state.is_away()));
+    let last = match arguments.dry_run {
+        _ if plans.is_empty() && arguments.project => "Nothing to remove from this repository.",
+        _ if plans.is_empty() => "Nothing to remove from your own settings.",
+        true => DRY_RUN,
+        false if is_away => "Next: restart any running sessions. You are still marked away, until `afkswitch back`.",
+        false => "Next: restart any running sessions. Your state folder is left as it is.",
+    };
     for (host, plan) in plans {
         carry_out(host, plan, arguments.dry_run, "removed", "")?;
     }
-    say(if arguments.dry_run {
-        DRY_RUN
-    } else {
-        "Next: restart any running sessions. Your state folder is left as it is."
-    })
+    say(last)?;
+    if hosts.contains(&Host::Claude) {
+        for left in claude::plugin::left_installed(env, arguments.project) {
+            say(&format!("{}. {}", left.what, left.fix))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 const DRY_RUN: &str = "Nothing was changed. Run it again without --dry-run to go ahead.";

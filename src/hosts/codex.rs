@@ -138,6 +138,7 @@ fn session(rollout: Utf8PathBuf, changed: OffsetDateTime) -> Option<Session> {
     let first: Value = serde_json::from_slice(&first).ok()?;
     let about = &first["payload"];
     about["source"].get("subagent").is_none().then_some(Session {
+        predates_install: false,
         host: Host::Codex,
         id: about["id"].as_str()?.into(),
         name: None,

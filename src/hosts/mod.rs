@@ -124,7 +124,7 @@ impl Host {
 
     pub fn layout(self, env: Env, options: &Options) -> Result<Layout> {
         match self {
-            Self::Claude => claude::layout(env, options),
+            Self::Claude => claude::plugin::layout(env, options),
             Self::Codex => codex::layout(env, options),
             Self::Antigravity => antigravity::layout(env, options),
         }
@@ -133,7 +133,7 @@ impl Host {
     /// What else in this host claims our commands.
     pub fn rivals(self, env: Env) -> Vec<Problem> {
         match self {
-            Self::Claude => claude::rivals(env),
+            Self::Claude => claude::plugin::rivals(env),
             Self::Codex => codex::rivals(env),
             Self::Antigravity => antigravity::rivals(env),
         }
@@ -142,7 +142,7 @@ impl Host {
     /// Settings that make the host skip hooks that are correctly installed.
     pub fn obstacles(self, env: Env) -> Result<Vec<Problem>> {
         match self {
-            Self::Claude => claude::obstacles(env),
+            Self::Claude => claude::plugin::obstacles(env),
             Self::Codex => codex::obstacles(env),
             Self::Antigravity => Ok(Vec::new()),
         }
@@ -161,7 +161,7 @@ impl Host {
     /// The file and the rules that let an agent run the five verbs of `afkswitch msg` unattended.
     pub fn rules(self, env: Env) -> Result<Option<(Utf8PathBuf, &'static str)>> {
         Ok(match self {
-            Self::Claude => Some((claude::settings_file(env)?, claude::RULES)),
+            Self::Claude => Some((claude::plugin::settings_file(env)?, claude::plugin::RULES)),
             Self::Codex => Some((self.folder(env)?.join(codex::RULES_FILE), codex::RULES)),
             Self::Antigravity => None,
         })

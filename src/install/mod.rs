@@ -5,6 +5,8 @@ mod plan;
 mod programs;
 pub mod rules;
 
+use std::time::SystemTime;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
@@ -101,6 +103,11 @@ impl Layout {
 
 pub fn is_ours(folder: &Utf8Path) -> bool {
     folder.join(STAMP).is_file()
+}
+
+/// When this folder was first installed: an upgrade leaves the stamp alone.
+pub fn installed_at(folder: &Utf8Path) -> Option<SystemTime> {
+    folder.join(STAMP).metadata().ok()?.modified().ok()
 }
 
 /// Other tools' folders in a host's skills folder that answer to our commands.

@@ -24,6 +24,8 @@ pub struct Session {
     pub folder: Utf8PathBuf,
     pub activity: Activity,
     pub transcript: Option<Utf8PathBuf>,
+    /// It has no hooks of ours, unless they were loaded by hand.
+    pub predates_install: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -49,6 +49,7 @@ pub fn list(listing: &Listing, state: Option<&State>, now: OffsetDateTime) -> Ve
         let evidence = session.evidence(state);
         let notice = match state {
             _ if evidence.has_notice => ", has the current notice",
+            _ if session.predates_install => ", started before the install",
             Some(state) if state.is_away() => ", no sign of the current notice",
             _ => "",
         };
@@ -65,8 +66,8 @@ pub fn list(listing: &Listing, state: Option<&State>, now: OffsetDateTime) -> Ve
 
 /// Says when sessions will hear, never that they have.
 pub fn departure(listing: &Listing, colour: Colour, now: OffsetDateTime) -> Vec<String> {
-    let count =
-        |wanted: fn(&Activity) -> bool| listing.sessions.iter().filter(|session| wanted(&session.activity)).count();
+    let (early, hooked): (Vec<_>, Vec<_>) = listing.sessions.iter().partition(|session| session.predates_install);
+    let count = |wanted: fn(&Activity) -> bool| hooked.iter().filter(|session| wanted(&session.activity)).count();
     let recent = count(|activity| matches!(activity, Activity::LastActive(_)));
     let live = listing.sessions.len() - recent;
     let noun = if listing.is_others { "other session" } else { "session" };
@@ -77,6 +78,7 @@ pub fn departure(listing: &Listing, colour: Colour, now: OffsetDateTime) -> Vec<
             "idle, will hear at the next prompt",
         ),
         (count(|activity| matches!(activity, Activity::Waiting(_))), "waiting, will hear once answered"),
+        (early.len(), "started before `afkswitch install`, may not hear until restarted"),
     ];
     let groups: Vec<_> = groups.iter().filter(|(n, _)| *n > 0).map(|(n, when)| format!("{n} {when}")).collect();
     let mut lines = vec![problem(listing).unwrap_or_else(|| match live {

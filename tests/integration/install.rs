@@ -147,6 +147,41 @@ fn a_project_install_stays_in_the_repository() {
     assert!(scratch.files("proj/.claude").is_empty());
 }
 
+#[test]
+fn the_default_profile_is_never_taken_for_a_project() {
+    let mut scratch = Scratch::new();
+    scratch.run(&["install", "--host", "claude"]).ok();
+    let installed = scratch.files(PLUGIN);
+    scratch.set("CLAUDE_CONFIG_DIR", &scratch.text_path("work"));
+    let at_home = |arguments: &[&str]| run(scratch.command(arguments).current_dir(scratch.path("home")), "");
+    assert!(!at_home(&["install", "--host", "claude"]).ok().contains("twice"));
+    at_home(&["doctor"]).ok();
+    has(&at_home(&["uninstall", "--project"]).failed(), &["is your home folder", "leave out --project"]);
+    assert_eq!(scratch.files(PLUGIN), installed);
+}
+
+#[test]
+fn uninstall_names_what_it_leaves() {
+    let scratch = Scratch::new();
+    scratch.run(&["install", "--project"]).ok();
+    scratch.write("home/.claude/settings.json", r#"{"enabledPlugins": {"afkswitch@afkswitch-rs": true}}"#);
+    has(
+        &scratch.run(&["uninstall"]).ok(),
+        &[
+            "Nothing to remove",
+            "Still installed in",
+            "uninstall --project",
+            "claude plugin uninstall afkswitch@afkswitch-rs",
+        ],
+    );
+    scratch.run(&["install"]).ok();
+    scratch.run(&["afk", "-q"]).ok();
+    has(
+        &scratch.run(&["uninstall", "--project"]).ok(),
+        &["still marked away", PLUGIN, "`afkswitch uninstall` removes"],
+    );
+}
+
 /// A marketplace entry cannot name a hook file, so the repository's root needs the manifest too.
 #[test]
 fn the_marketplace_has_the_installed_manifest_at_this_version() {

@@ -140,6 +140,28 @@ fn the_departure_check_and_the_brief_cover_a_stuck_a_finished_and_a_busy_session
 }
 
 #[test]
+fn a_session_older_than_the_install_is_not_promised_a_notice() {
+    let machine = machine(&[]);
+    machine.run(&["uninstall"]).ok();
+    let (old, old_model) = Terminal::claude(&machine, "proj", &[]);
+    machine.run(&["install"]).ok();
+    let (_new, _) = Terminal::claude(&machine, "proj", &[]);
+    // An upgrade does not make the new session an old one.
+    machine.run(&["install", "--no-switch"]).ok();
+    until("the departure check tells them apart", || {
+        machine
+            .run(&["afk"])
+            .ok()
+            .contains("1 idle, will hear at the next prompt; 1 started before `afkswitch install`")
+    });
+    assert_eq!(machine.run(&["sessions"]).ok().matches("started before the install").count(), 1);
+    old_model.script([say("Heard nothing.")]);
+    old.enter("work");
+    old.shows("Heard nothing.");
+    assert!(old_model.notices().is_empty());
+}
+
+#[test]
 fn wake_moves_an_idle_session_with_the_hosts_own_tools() {
     let machine = machine(&[]);
     let (_idle, idle_model) = Terminal::claude(&machine, "proj", &["--name", "sleeper"]);

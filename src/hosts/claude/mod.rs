@@ -1,9 +1,11 @@
-//! Claude Code: its hook payloads, its transcript, its list of sessions, and its plugin folder.
+//! Claude Code: its hook payloads, its transcript and its list of sessions.
+
+pub mod plugin;
 
 use std::borrow::Cow;
 use std::io::{BufRead, BufReader};
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use memchr::memmem::Finder;
@@ -12,25 +14,20 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use time::OffsetDateTime;
 
-use super::{Host, Typed, Verb, json_string, lifecycle};
+use super::{Host, Typed, Verb, lifecycle};
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::hook::Call;
-use crate::install::{self, Folder, Hooks, Layout, Options, Problem};
 use crate::notice::Header;
 use crate::payload::{Lenient, Payload};
 use crate::sessions::{Activity, Session, Words};
 use crate::transcript::{Format, Record, Step};
-use crate::worktree::Worktree;
 use crate::{clock, files, process, text};
 
 pub const AFK_PROBE: &str = r#"{"hook_event_name":"UserPromptExpansion","command_name":"afkswitch:afk"}"#;
 pub const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
 #[cfg(feature = "msg")]
 pub const PID_VARIABLE: &str = "CLAUDE_PID";
-pub const RULES: &str = include_str!("../../manifests/claude/allow.json");
-/// The plugin as installed from this repository's marketplace.
-const MARKETPLACE_ID: &str = "afkswitch@afkswitch-rs";
 
 pub fn call(payload: &Payload, event: Option<&str>) -> Option<Call> {
     lifecycle::call(payload, event, "PostToolBatch", |prompt| {
@@ -164,6 +161,8 @@ pub fn sessions(env: Env) -> Result<Vec<Session>> {
         name: Option<String>,
         status: Option<String>,
         waiting_for: Option<String>,
+        #[serde(default)]
+        started_at: Value,
     }
     let failed =
         |why: &str| Error::new("sessions_unavailable", format!("Claude Code sessions could not be listed: {why}."));
@@ -184,7 +183,17 @@ pub fn sessions(env: Env) -> Result<Vec<Session>> {
             _ => Activity::Unknown,
         };
         let transcript = transcript(&projects, &agent.cwd, &agent.session_id);
-        Session { host: Host::Claude, id: agent.session_id, name: agent.name, folder: agent.cwd, activity, transcript }
+        let started = agent.started_at.as_u64().and_then(|ms| UNIX_EPOCH.checked_add(Duration::from_millis(ms)));
+        let predates_install = started.is_some_and(|at| !plugin::was_installed(env, &agent.cwd, at));
+        Session {
+            host: Host::Claude,
+            id: agent.session_id,
+            name: agent.name,
+            folder: agent.cwd,
+            activity,
+            transcript,
+            predates_install,
+        }
     };
     Ok(agents.into_iter().map(session).collect())
 }
@@ -194,94 +203,4 @@ fn transcript(projects: &Utf8Path, cwd: &Utf8Path, id: &str) -> Option<Utf8PathB
     let usual = projects.join(cwd.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
     let others = projects.read_dir_utf8().ok()?.flatten().map(|entry| entry.into_path());
     std::iter::once(usual).chain(others).map(|project| project.join(format!("{id}.jsonl"))).find(|path| path.is_file())
-}
-
-fn project_config(env: Env) -> Result<Utf8PathBuf> {
-    Ok(Worktree::around(&env.cwd()?).root.join(".claude"))
-}
-
-/// A plugin folder inside the skills folder loads with no install step and no edit to settings.json.
-pub fn layout(env: Env, options: &Options) -> Result<Layout> {
-    let config = if options.project { project_config(env)? } else { Host::Claude.folder(env)? };
-    let path = config.join("skills/afkswitch");
-    let mut hooks = options.programs.fill(include_str!("../../hooks/claude.json"));
-    if let (false, Some(hooks)) = (options.switch, hooks.as_object_mut()) {
-        hooks.shift_remove("modules");
-    }
-    let program = format!("const AFKSWITCH = {}", json_string(options.programs.afkswitch.as_str()));
-    let switch = include_str!("../../hooks/switch.tsx").replace("const AFKSWITCH = 'afkswitch'", &program);
-    let files = vec![
-        // The paths in here are this machine's.
-        (".gitignore", options.project.then(|| "*\n".into())),
-        ("commands/afk.md", Some(include_str!("../../commands/afk.md").into())),
-        ("commands/back.md", Some(include_str!("../../commands/back.md").into())),
-        ("hooks/switch.tsx", options.switch.then_some(switch)),
-        ("hooks/claude.json", Some(files::pretty_json(&hooks))),
-        (".claude-plugin/plugin.json", Some(include_str!("../../manifests/claude/plugin.json").into())),
-    ];
-    Ok(Layout {
-        hooks: Hooks::Own(path.join("hooks/claude.json")),
-        folders: vec![Folder { path, files, generated: &[".claude-plugin/types", "tsconfig.json"] }],
-        next: "Start Claude Code, and restart any session that is running. Then type /afk to leave and /back to return.",
-    })
-}
-
-pub fn settings_file(env: Env) -> Result<Utf8PathBuf> {
-    Ok(Host::Claude.folder(env)?.join("settings.json"))
-}
-
-/// The ids of the marketplace plugins called afkswitch that are installed and not turned off.
-fn marketplace_plugins(env: Env) -> Vec<String> {
-    let read =
-        |name: &str| Host::Claude.folder(env).ok().and_then(|config| files::read_json(&config.join(name)).ok()?);
-    let [installed, settings]: [Value; 2] =
-        ["plugins/installed_plugins.json", "settings.json"].map(|name| read(name).unwrap_or_default());
-    let enabled = &settings["enabledPlugins"];
-    let mut ids: Vec<_> = [&installed["plugins"], enabled]
-        .into_iter()
-        .filter_map(Value::as_object)
-        .flat_map(|plugins| plugins.keys().cloned())
-        .filter(|id| id.starts_with("afkswitch@") && id != "afkswitch@skills-dir" && enabled[id] != false)
-        .collect();
-    ids.sort();
-    ids.dedup();
-    ids
-}
-
-pub fn is_installed_from_marketplace(env: Env) -> bool {
-    marketplace_plugins(env).iter().any(|id| id == MARKETPLACE_ID)
-}
-
-pub fn rivals(env: Env) -> Vec<Problem> {
-    let mut configs: Vec<_> = [Host::Claude.folder(env), project_config(env)].into_iter().flatten().collect();
-    configs.dedup();
-    let mut rivals: Vec<_> = configs.iter().flat_map(|config| install::rival_skills(&config.join("skills"))).collect();
-    let mut ours: Vec<_> =
-        configs.iter().map(|config| config.join("skills/afkswitch")).filter(|path| install::is_ours(path)).collect();
-    for id in marketplace_plugins(env) {
-        let fix = format!("Run `claude plugin uninstall {id}`.");
-        if id != MARKETPLACE_ID {
-            rivals.push(Problem::new(format!("the Python AFKSwitch ({id}) also claims /afk and /back"), fix));
-        } else if let Some(path) = ours.first() {
-            rivals.push(Problem::new(format!("afkswitch is installed twice, in {path} and as {id}"), fix));
-        }
-    }
-    if let (Some(project), Some(user)) = (ours.pop(), ours.pop()) {
-        let what = format!("afkswitch is installed twice, in {user} and in {project}");
-        rivals.push(Problem::new(what, "Run `afkswitch uninstall --project`."));
-    }
-    rivals
-}
-
-pub fn obstacles(env: Env) -> Result<Vec<Problem>> {
-    let path = settings_file(env)?;
-    let settings: Value = files::read_json(&path)?.unwrap_or_default();
-    let mut found = Vec::new();
-    if settings["disableAllHooks"] == true {
-        found.push(Problem::new(format!("{path} turns all hooks off"), "Remove `disableAllHooks` from it."));
-    }
-    if settings["enabledPlugins"]["afkswitch@skills-dir"] == false {
-        found.push(Problem::new("the plugin is disabled", "Run `claude plugin enable afkswitch@skills-dir`."));
-    }
-    Ok(found)
 }
