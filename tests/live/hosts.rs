@@ -241,6 +241,8 @@ impl<'a> Terminal<'a> {
     }
 
     pub fn click(&self, text: &str) {
+        // Claude Code takes a click within 500 ms of the last for a double click, which presses nothing.
+        std::thread::sleep(Duration::from_millis(700));
         let screen = self.shows(text);
         let (row, line) = screen.lines().enumerate().filter(|(_, line)| line.contains(text)).last().unwrap();
         let at = format!("\x1b[<0;{};{}", line[..line.find(text).unwrap()].chars().count() + 2, row + 1);
