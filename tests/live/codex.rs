@@ -116,7 +116,12 @@ fn doctor_agrees_with_codex_about_trust_and_uninstall_keeps_another_tools() {
     machine.write("home/.codex/config.toml", machine.read("home/.codex/config.toml") + &trusted);
     let terminal = Terminal::open(&machine, "proj", &["codex", "--no-daemon"]);
     terminal.shows("Trust all and continue");
-    terminal.key("Down");
+    // Codex drops the keys that come just as it draws a dialog.
+    until("the choice moves", || {
+        terminal.key("Down");
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        terminal.screen().contains("› 2. Trust all")
+    });
     terminal.key("Enter");
     until("Codex records its trust", || machine.read("home/.codex/config.toml").matches("trusted_hash").count() == 5);
     has(&machine.run(&["doctor"]).ok(), &["Nothing is broken"]);
