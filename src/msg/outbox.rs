@@ -1,6 +1,6 @@
 //! Sends a thread's queued posts: in order, and once each.
 
-use super::thread::Thread;
+use super::thread::{Thread, Unsent};
 use super::transport::{Failure, Lost, Post, Transport};
 use crate::error::{Error, Result};
 use crate::{clock, text};
@@ -85,6 +85,21 @@ pub fn flush(
         if let Some(stopped) = stopped {
             return stopped.map(drop);
         }
+    }
+    Ok(())
+}
+
+/// Looks for a question whose confirmation was lost, and sends nothing. Until that is known, no reply can be judged.
+pub fn confirm_question(thread: &mut Thread, transport: &dyn Transport) -> Result<(), Failure> {
+    let (Some(root), Some(Unsent { post, asks: Some(_), tried_at: Some(tried_at) })) =
+        (&thread.root, thread.unsent.front())
+    else {
+        return Ok(());
+    };
+    let lost = Lost { post, tried_at: *tried_at, after: Some((root, &thread.last_post)), tag: &thread.tag };
+    if let Some(mark) = transport.find(&lost)? {
+        thread.posted(mark);
+        thread.delay.take_if(|_| thread.unsent.is_empty());
     }
     Ok(())
 }

@@ -45,13 +45,19 @@ impl Call {
         if may_post && !is_first {
             self.flush(&mut thread, 0)?;
         }
-        let queued = thread.unsent.len();
+        let mut queued = thread.unsent.len();
 
         let (mut messages, mut cursor) = (Vec::new(), thread.cursor.clone());
         if let Some(root) = thread.root.as_ref().filter(|_| may_read && is_ours) {
             *problem = None;
-            match self.transport.read_since(root, &mut cursor) {
-                Ok(read) => (messages, thread.cursor) = (read, cursor),
+            let read = self.transport.read_since(root, &mut cursor).and_then(|read| {
+                if may_post && !read.is_empty() {
+                    outbox::confirm_question(&mut thread, &*self.transport)?;
+                }
+                Ok(read)
+            });
+            match read {
+                Ok(read) => (messages, thread.cursor, queued) = (read, cursor, thread.unsent.len()),
                 Err(Failure::ThreadGone) if thread.status != Status::Closed => outbox::reopen(&mut thread),
                 Err(Failure::Blocked(error)) if self.verb.timeout().is_some() && absence.is_some() => {
                     return Err(error);

@@ -79,6 +79,27 @@ fn a_post_that_meets_a_fault_is_sent_once_and_in_order() {
 }
 
 #[test]
+fn a_reply_answers_an_unconfirmed_question_only_if_that_arrived() {
+    let answer = json!([{"kind": "text", "text": "yes"}]);
+    let too_early = json!([{"kind": "text", "text": "yes", "before_question": true}]);
+    // The reads are: a look for the question, the replies, and a second look for the question.
+    let cases = [
+        (Status500After, &[Status500][..], &answer),
+        (Status500After, &[Status500, None, Status500], &answer),
+        (Status500, &[Status500], &too_early),
+    ];
+    for (post, reads, replies) in cases {
+        let away = over_slack().opened();
+        away.phone.inject(POST, &[post]);
+        assert_eq!(gist(&away.msg(&["ask", "Deploy?", "--timeout", "0"])), "queued");
+        away.phone.write("yes");
+        away.phone.inject(READ, reads);
+        assert_eq!(&away.msg(&["wait", "--timeout", "60"])["replies"], replies, "{post:?} {reads:?}");
+        assert_eq!(away.scratch.run(&["back"]).ok().contains("Deploy?"), replies == &too_early);
+    }
+}
+
+#[test]
 fn retry_after_holds_every_session() {
     let away = over_slack().opened();
     away.phone.inject(POST, &[RetryAfter(600)]);
