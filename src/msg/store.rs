@@ -110,12 +110,17 @@ fn index(dir: &Utf8Path) -> Utf8PathBuf {
 
 fn open(entry_file: &Utf8Path) -> Result<Option<(Entry, Thread)>> {
     let Some(entry) = files::read_json::<Entry>(entry_file)? else { return Ok(None) };
-    let Some(stored) = files::read_json::<Value>(&entry.path)?.filter(|stored| stored["owner"] == *entry.owner) else {
+    let Some(mut stored) = files::read_json::<Value>(&entry.path)?.filter(|stored| stored["owner"] == *entry.owner)
+    else {
         return Ok(None);
     };
     let path = &entry.path;
     if stored["version"] != VERSION {
         return Err(Error::new("unsupported_version", format!("{path} is from a newer afkswitch. Upgrade afkswitch.")));
+    }
+    // A file that does not say who closed it may hold the human's `end`.
+    if stored["is_ended"].is_null() {
+        stored["is_ended"] = (stored["status"] == "closed").into();
     }
     let thread = serde_json::from_value(stored).map_err(|cause| {
         Error::new("invalid_file", format!("cannot use {path}: {cause}. Delete it to start a new thread."))

@@ -11,6 +11,7 @@ use crate::text;
 
 const BACKOFF_S: [u64; 5] = [60, 90, 270, 900, 1800];
 
+/// This is stored, so a new field needs a value for the files that lack it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Thread {
     pub transport: Kind,
@@ -25,6 +26,7 @@ pub struct Thread {
     #[serde(rename = "thread")]
     pub root: Option<Mark>,
     pub last_post: Mark,
+    #[serde(default)]
     pub last_header: Mark,
     pub cursor: Cursor,
     pub status: Status,
@@ -37,6 +39,7 @@ pub struct Thread {
     /// Why the first of them has not gone out.
     pub delay: Option<String>,
     /// Queued posts that then failed for good, until the agent has been told.
+    #[serde(default)]
     pub failures: Vec<String>,
     pub questions: Vec<Question>,
     /// Replies that came during a pause.
@@ -76,6 +79,7 @@ pub struct Question {
     pub text: String,
     pub posted: Option<Mark>,
     /// `msg watch` has posted to the same chat since.
+    #[serde(default)]
     pub is_overtaken: bool,
 }
 

@@ -236,6 +236,31 @@ fn a_question_still_queued_at_the_return_is_in_the_brief_and_never_rings() {
     assert_eq!(away.phone.read()[1..], ["🤖 unrelated"]);
 }
 
+/// thread-v1.json is as afkswitch wrote it when version 1 had the fewest fields.
+#[test]
+fn the_earliest_thread_file_opens_whole() {
+    const THREAD: &str = "proj/.afk/session.json";
+    let with_status = |status: &str| {
+        let away = over_slack().opened();
+        let mut old: serde_json::Value = serde_json::from_str(include_str!("thread-v1.json")).unwrap();
+        let live = away.scratch.read_json(THREAD);
+        for field in ["owner", "absence", "thread", "last_post", "cursor"] {
+            old[field] = live[field].clone();
+        }
+        (old["questions"][0]["posted"], old["status"]) = (live["last_post"].clone(), json!(status));
+        away.scratch.write(THREAD, old.to_string());
+        away
+    };
+    let open = with_status("open");
+    assert_eq!(gist(&open.look()), "timeout");
+    assert_eq!(open.phone.read()[1..], ["🤖 queued"]);
+    has(&open.scratch.run(&["back"]).ok(), &["asked your phone", "Deploy?"]);
+
+    let closed = with_status("closed");
+    assert_eq!(gist(&closed.msg(&["send", "more"])), "closed");
+    assert_eq!(closed.phone.read()[1..], ["🤖 queued"]);
+}
+
 #[test]
 fn a_thread_resumes_in_the_next_absence() {
     let away = over_slack().opened();
