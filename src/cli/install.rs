@@ -76,12 +76,12 @@ pub fn install(env: Env, arguments: Arguments) -> Result<ExitCode> {
             "already up to date",
         )?;
         for rival in host.rivals(env) {
-            say(&format!("Warning: {}. {}", rival.what, rival.fix))?;
+            say(&format!("Warning: {rival}"))?;
         }
         next.push(format!("Next: {}", layout.next));
     }
     for missing in msg::rule_checks(env).into_iter().filter_map(Result::err) {
-        say(&format!("Warning: {}. {}", missing.what, missing.fix))?;
+        say(&format!("Warning: {missing}"))?;
     }
     for host in experimental.into_iter().filter(|_| arguments.hosts.is_empty() && !arguments.project) {
         if !host.layout(env, &options)?.has_folder() {
@@ -113,10 +113,7 @@ pub fn uninstall(env: Env, arguments: Arguments) -> Result<ExitCode> {
         plans.push((host, plan));
     }
     plans.retain(|(_, plan)| !plan.is_empty());
-    let is_away = env
-        .state_dir()
-        .and_then(|dir| state::read(&dir))
-        .is_ok_and(|found| found.state().is_some_and(|state| state.is_away()));
+    let is_away = env.state_dir().and_then(|dir| state::read(&dir)).is_ok_and(|found| found.absence().is_some());
     let last = match arguments.dry_run {
         _ if plans.is_empty() && arguments.project => "Nothing to remove from this repository.",
         _ if plans.is_empty() => "Nothing to remove from your own settings.",
@@ -130,7 +127,7 @@ pub fn uninstall(env: Env, arguments: Arguments) -> Result<ExitCode> {
     say(last)?;
     if hosts.contains(&Host::Claude) {
         for left in claude::plugin::left_installed(env, arguments.project) {
-            say(&format!("{}. {}", left.what, left.fix))?;
+            say(&left.to_string())?;
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -101,7 +101,7 @@ pub fn sessions(env: Env, change: &Change, own: Option<&str>, colour: Colour) ->
     let listing = Listing::of(env, own);
     if change.state.is_away() {
         let mut lines = report::departure(&listing, colour, clock::now());
-        if env.state_dir().is_ok_and(|dir| state::has_messaging(&dir)) {
+        if msg::is_set_up(env) {
             lines.push("To hear on your phone when a session gets stuck, leave `afkswitch msg watch` running.".into());
         }
         return lines;

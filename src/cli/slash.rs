@@ -86,7 +86,7 @@ fn tick(env: Env) -> Result<(String, String)> {
     let found = state::read(&dir)?;
     let notice =
         found.state().map(|state| notice::render(state, state::has_messaging(&dir)) + "\n\n").unwrap_or_default();
-    let (step, message) = if found.state().is_some_and(|state| state.is_away()) {
+    let (step, message) = if found.absence().is_some() {
         (
             "Do not start the task again: run `afkswitch msg wait` and follow its `next`.",
             "Still away: this looks like a scheduled wake-up. If you typed it, type it again.",

@@ -5,6 +5,7 @@ mod plan;
 mod programs;
 pub mod rules;
 
+use std::fmt;
 use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -55,6 +56,12 @@ pub struct Problem {
 impl Problem {
     pub fn new(what: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { what: what.into(), fix: fix.into() }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}. {}", self.what, self.fix)
     }
 }
 

@@ -16,6 +16,10 @@ pub fn usable(_env: Env, _name: Option<&str>) -> Result<&'static str> {
     Err(Error::new("not_set_up", "this afkswitch was built without messaging. Install it with its default features."))
 }
 
+pub fn is_set_up(_env: Env) -> bool {
+    false
+}
+
 pub fn checks(_env: Env) -> Vec<Check> {
     Vec::new()
 }

@@ -33,7 +33,7 @@ pub use self::{imessage::body::decode as decode_body, slack::text as slack_text}
 
 /// The absence under way, known by when it began.
 fn absence(dir: &Utf8Path) -> Result<Option<String>> {
-    Ok(state::read(dir)?.state().filter(|state| state.is_away()).map(|state| state.since.text.clone()))
+    Ok(state::read(dir)?.absence().map(|state| state.since.text.clone()))
 }
 
 /// Sleeps until `deadline`, or until the human is present. Returns whether they are still away.
@@ -69,9 +69,13 @@ pub fn usable(env: Env, name: Option<&str>) -> Result<&'static str> {
     kind.connect(env).map(|_| kind.name())
 }
 
+pub fn is_set_up(env: Env) -> bool {
+    env.state_dir().is_ok_and(|dir| state::has_messaging(&dir))
+}
+
 /// For `doctor`. Nothing unless a setup has succeeded.
 pub fn checks(env: Env) -> Vec<Check> {
-    if !env.state_dir().is_ok_and(|dir| state::has_messaging(&dir)) {
+    if !is_set_up(env) {
         return Vec::new();
     }
     let usable = usable(env, None).map(|name| format!("{name} is set up; nothing was sent to check it"));
@@ -86,7 +90,7 @@ pub fn checks(env: Env) -> Vec<Check> {
 
 /// Whether each host has the allow rules. Nothing unless the away notice sends agents to the phone.
 pub fn rule_checks(env: Env) -> Vec<Check> {
-    if !env.state_dir().is_ok_and(|dir| state::has_messaging(&dir)) {
+    if !is_set_up(env) {
         return Vec::new();
     }
     let setup = format!("Run `afkswitch msg setup {} --allow`.", Kind::preferred(env).unwrap_or(Kind::Slack).name());

@@ -29,8 +29,7 @@ pub fn flush(
             None => Post { text: format!("{} #{}", unsent.post.text, thread.tag), ..unsent.post },
         };
         let result = if let Some(tried_at) = unsent.tried_at {
-            let after = thread.root.as_ref().map(|root| (root, &thread.last_post));
-            transport.find(&Lost { post: &post, tried_at, after, tag: &thread.tag })
+            transport.find(&lost(thread, &post, tried_at))
         } else {
             thread.unsent[0].tried_at = Some(now);
             save(thread)?;
@@ -91,17 +90,18 @@ pub fn flush(
 
 /// Looks for a question whose confirmation was lost, and sends nothing. Until that is known, no reply can be judged.
 pub fn confirm_question(thread: &mut Thread, transport: &dyn Transport) -> Result<(), Failure> {
-    let (Some(root), Some(Unsent { post, asks: Some(_), tried_at: Some(tried_at) })) =
-        (&thread.root, thread.unsent.front())
-    else {
-        return Ok(());
-    };
-    let lost = Lost { post, tried_at: *tried_at, after: Some((root, &thread.last_post)), tag: &thread.tag };
-    if let Some(mark) = transport.find(&lost)? {
+    let Some(Unsent { post, asks: Some(_), tried_at: Some(tried_at) }) = thread.unsent.front() else { return Ok(()) };
+    if let Some(mark) = transport.find(&lost(thread, post, *tried_at))? {
         thread.posted(mark);
-        thread.delay.take_if(|_| thread.unsent.is_empty());
+        if thread.unsent.is_empty() {
+            thread.delay = None;
+        }
     }
     Ok(())
+}
+
+fn lost<'a>(thread: &'a Thread, post: &'a Post, tried_at: i64) -> Lost<'a> {
+    Lost { post, tried_at, after: thread.root.as_ref().map(|root| (root, &thread.last_post)), tag: &thread.tag }
 }
 
 /// Starts again in a new thread, after the human deleted the old one.

@@ -27,7 +27,7 @@ impl Change {
 
     /// The absence that this change ended, and how many seconds it lasted.
     pub fn ended(&self) -> Option<(&State, u64)> {
-        let absence = self.before.state().filter(|before| before.is_away() && !self.state.is_away())?;
+        let absence = self.before.absence().filter(|_| !self.state.is_away())?;
         Some((absence, clock::seconds_between(absence.since.at, self.state.since.at)))
     }
 }

@@ -63,6 +63,11 @@ impl Found {
             Self::Missing | Self::Empty | Self::Malformed(_) => None,
         }
     }
+
+    /// The state, if it says away.
+    pub fn absence(&self) -> Option<&State> {
+        self.state().filter(|state| state.is_away())
+    }
 }
 
 pub fn file(dir: &Utf8Path) -> Utf8PathBuf {

@@ -3,6 +3,7 @@
 pub mod plugin;
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::io::{BufRead, BufReader};
 use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
@@ -175,6 +176,8 @@ pub fn sessions(env: Env) -> Result<Vec<Session>> {
     let agents: Vec<Agent> = serde_json::from_slice(&output.stdout)
         .map_err(|_| failed("`claude agents --json` printed something that this afkswitch does not know"))?;
     let projects = Host::Claude.folder(env).map(|config| config.join("projects")).unwrap_or_default();
+    // A marketplace install is not dated, so any session may have loaded it.
+    let has_marketplace = LazyCell::new(|| plugin::is_installed_from_marketplace(env));
     let session = |agent: Agent| {
         let activity = match agent.status.as_deref() {
             Some("busy") => Activity::Busy,
@@ -184,7 +187,8 @@ pub fn sessions(env: Env) -> Result<Vec<Session>> {
         };
         let transcript = transcript(&projects, &agent.cwd, &agent.session_id);
         let started = agent.started_at.as_u64().and_then(|ms| UNIX_EPOCH.checked_add(Duration::from_millis(ms)));
-        let predates_install = started.is_some_and(|at| !plugin::was_installed(env, &agent.cwd, at));
+        let predates_install =
+            started.is_some_and(|at| !plugin::was_installed(env, &agent.cwd, at) && !*has_marketplace);
         Session {
             host: Host::Claude,
             id: agent.session_id,

@@ -27,10 +27,14 @@ fn project_config(env: Env) -> Result<Utf8PathBuf> {
     Ok(root.join(".claude"))
 }
 
+fn plugin_folder(env: Env, project: bool) -> Result<Utf8PathBuf> {
+    let config = if project { project_config(env)? } else { Host::Claude.folder(env)? };
+    Ok(config.join(FOLDER))
+}
+
 /// A plugin folder inside the skills folder loads with no install step and no edit to settings.json.
 pub fn layout(env: Env, options: &Options) -> Result<Layout> {
-    let config = if options.project { project_config(env)? } else { Host::Claude.folder(env)? };
-    let path = config.join(FOLDER);
+    let path = plugin_folder(env, options.project)?;
     let mut hooks = options.programs.fill(include_str!("../../../hooks/claude.json"));
     if let (false, Some(hooks)) = (options.switch, hooks.as_object_mut()) {
         hooks.shift_remove("modules");
@@ -79,17 +83,16 @@ pub fn is_installed_from_marketplace(env: Env) -> bool {
     marketplace_plugins(env).iter().any(|id| id == MARKETPLACE_ID)
 }
 
-/// Whether a session that started in `folder` at `started` can have loaded the plugin. A marketplace install is not dated.
+/// Whether `afkswitch install` had covered `folder` by the time `started`.
 pub fn was_installed(env: Env, folder: &Utf8Path, started: SystemTime) -> bool {
     let configs = Host::Claude.folder(env).into_iter().chain(folder.ancestors().map(|folder| folder.join(".claude")));
     configs.filter_map(|config| install::installed_at(&config.join(FOLDER))).any(|at| at <= started)
-        || is_installed_from_marketplace(env)
 }
 
 /// The installs in reach that `uninstall`, with or without `--project`, leaves in place.
 pub fn left_installed(env: Env, project: bool) -> Vec<Problem> {
-    let (config, flag) = if project { (Host::Claude.folder(env), "") } else { (project_config(env), " --project") };
-    let folder = config.ok().map(|config| config.join(FOLDER)).filter(|path| install::is_ours(path));
+    let flag = if project { "" } else { " --project" };
+    let folder = plugin_folder(env, !project).ok().filter(|path| install::is_ours(path));
     let folder = folder.map(|path| (format!("in {path}"), format!("afkswitch uninstall{flag}")));
     let marketplace = is_installed_from_marketplace(env)
         .then(|| ("from the marketplace".into(), format!("claude plugin uninstall {MARKETPLACE_ID}")));
