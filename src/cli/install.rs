@@ -113,13 +113,16 @@ pub fn uninstall(env: Env, arguments: Arguments) -> Result<ExitCode> {
         plans.push((host, plan));
     }
     plans.retain(|(_, plan)| !plan.is_empty());
-    let is_away = env.state_dir().and_then(|dir| state::read(&dir)).is_ok_and(|found| found.absence().is_some());
-    let last = match arguments.dry_run {
-        _ if plans.is_empty() && arguments.project => "Nothing to remove from this repository.",
-        _ if plans.is_empty() => "Nothing to remove from your own settings.",
-        true => DRY_RUN,
-        false if is_away => "Next: restart any running sessions. You are still marked away, until `afkswitch back`.",
-        false => "Next: restart any running sessions. Your state folder is left as it is.",
+    let last = if plans.is_empty() && arguments.project {
+        "Nothing to remove from this repository."
+    } else if plans.is_empty() {
+        "Nothing to remove from your own settings."
+    } else if arguments.dry_run {
+        DRY_RUN
+    } else if env.state_dir().and_then(|dir| state::read(&dir)).is_ok_and(|found| found.absence().is_some()) {
+        "Next: restart any running sessions. You are still marked away, until `afkswitch back`."
+    } else {
+        "Next: restart any running sessions. Your state folder is left as it is."
     };
     for (host, plan) in plans {
         carry_out(host, plan, arguments.dry_run, "removed", "")?;
@@ -127,7 +130,7 @@ pub fn uninstall(env: Env, arguments: Arguments) -> Result<ExitCode> {
     say(last)?;
     if hosts.contains(&Host::Claude) {
         for left in claude::plugin::left_installed(env, arguments.project) {
-            say(&left.to_string())?;
+            say(&left)?;
         }
     }
     Ok(ExitCode::SUCCESS)

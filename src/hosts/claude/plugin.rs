@@ -89,16 +89,18 @@ pub fn was_installed(env: Env, folder: &Utf8Path, started: SystemTime) -> bool {
     configs.filter_map(|config| install::installed_at(&config.join(FOLDER))).any(|at| at <= started)
 }
 
-/// The installs in reach that `uninstall`, with or without `--project`, leaves in place.
-pub fn left_installed(env: Env, project: bool) -> Vec<Problem> {
-    let flag = if project { "" } else { " --project" };
-    let folder = plugin_folder(env, !project).ok().filter(|path| install::is_ours(path));
-    let folder = folder.map(|path| (format!("in {path}"), format!("afkswitch uninstall{flag}")));
-    let marketplace = is_installed_from_marketplace(env)
-        .then(|| ("from the marketplace".into(), format!("claude plugin uninstall {MARKETPLACE_ID}")));
-    let problem =
-        |(place, command)| Problem::new(format!("Still installed {place}"), format!("`{command}` removes that."));
-    folder.into_iter().chain(marketplace).map(problem).collect()
+/// A line for each install in reach that `uninstall`, with or without `--project`, leaves in place.
+pub fn left_installed(env: Env, project: bool) -> Vec<String> {
+    let line = |place: &str, command: &str| format!("Still installed {place}. `{command}` removes that.");
+    let mut lines = Vec::new();
+    if let Some(path) = plugin_folder(env, !project).ok().filter(|path| install::is_ours(path)) {
+        let command = if project { "afkswitch uninstall" } else { "afkswitch uninstall --project" };
+        lines.push(line(&format!("in {path}"), command));
+    }
+    if is_installed_from_marketplace(env) {
+        lines.push(line("from the marketplace", &format!("claude plugin uninstall {MARKETPLACE_ID}")));
+    }
+    lines
 }
 
 pub fn rivals(env: Env) -> Vec<Problem> {
