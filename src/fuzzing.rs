@@ -2,16 +2,16 @@
 
 use std::io::Read;
 
-use crate::hosts::Host;
+use crate::host_api::payload::Payload;
+use crate::host_api::transcript::Tail;
+use crate::hosts;
 use crate::msg::{decode_body, slack_text};
-use crate::payload::Payload;
-use crate::transcript::Tail;
 
 /// Where the reads end makes no difference.
 pub fn tail(bytes: &[u8]) {
     let [cut, flags, bytes @ ..] = bytes else { return };
     let (head, rest) = bytes.split_at(bytes.len() * usize::from(*cut) / 255);
-    for format in Host::ALL.into_iter().filter_map(Host::transcript_format) {
+    for format in hosts::HOOKS.iter().filter_map(|hooks| hooks.transcript) {
         let scan = |input: &mut dyn Read| Tail::scan(input, flags % 2 == 0, format, |_| {}).ok();
         assert_eq!(scan(&mut &*bytes), scan(&mut head.chain(rest)));
     }

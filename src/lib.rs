@@ -2,26 +2,15 @@
 //! the interface; this library exports only their entry points.
 
 mod cli;
-mod clock;
-mod doctor;
-mod env;
-mod error;
-mod files;
 mod hook;
+mod host_api;
 mod hosts;
 mod install;
 #[cfg_attr(not(feature = "msg"), path = "msg/left_out.rs")]
 mod msg;
-mod note;
-mod notice;
-mod payload;
-mod platform;
-mod process;
+mod presence;
 mod sessions;
-mod state;
-mod text;
-mod transcript;
-mod worktree;
+mod sys;
 
 /// The parsers that we wrote, for the targets in fuzz/.
 #[cfg(fuzzing)]

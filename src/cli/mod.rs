@@ -8,18 +8,18 @@ mod presence;
 mod sessions;
 mod slash;
 mod status;
+mod terminal;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::hosts::Verb;
-use crate::sessions::report::Colour;
-use crate::text;
+use self::terminal::{print, print_json};
+use crate::host_api::event::Slash;
+use crate::sys::error::Result;
+use crate::sys::text;
 
 /// Tell every coding agent on this machine that you are away, and that you are back.
 #[derive(Parser)]
@@ -95,31 +95,31 @@ struct Json {
 }
 
 pub fn main() -> ExitCode {
-    let env = Env::of_process();
     let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
     // Never through clap, whose exit status 2 would make the host block the prompt.
     if words.next().as_deref() == Some("slash") {
-        slash::run(env, words);
+        slash::run(words);
         return ExitCode::SUCCESS;
     }
     let (name, json, result) = match Cli::parse().command {
-        Command::Afk(arguments) => ("afk", arguments.json, presence::run(env, Verb::Afk, arguments)),
-        Command::Back(arguments) => ("back", arguments.json, presence::run(env, Verb::Back, arguments)),
-        Command::Status(arguments) => ("status", arguments.json, status::run(env, arguments)),
-        Command::Read => ("status", true, status::run(env, status::Arguments { json: true, short: false })),
-        Command::Sessions(Json { json }) => ("sessions", json, sessions::run(env, json)),
-        Command::Install(arguments) => ("install", false, install::install(env, arguments)),
-        Command::Uninstall(arguments) => ("uninstall", false, install::uninstall(env, arguments)),
-        Command::Doctor(Json { json }) => ("doctor", json, doctor::run(env, json)),
+        Command::Afk(arguments) => ("afk", arguments.json, presence::run(Slash::Afk, arguments)),
+        Command::Back(arguments) => ("back", arguments.json, presence::run(Slash::Back, arguments)),
+        Command::Status(arguments) => ("status", arguments.json, status::run(arguments)),
+        Command::Read => ("status", true, status::run(status::Arguments { json: true, short: false })),
+        Command::Sessions(Json { json }) => ("sessions", json, sessions::run(json)),
+        Command::Install(arguments) => ("install", false, install::install(arguments)),
+        Command::Uninstall(arguments) => ("uninstall", false, install::uninstall(arguments)),
+        Command::Doctor(Json { json }) => ("doctor", json, doctor::run(json)),
         #[cfg(feature = "msg")]
-        Command::Msg(command) => (command.name().0, command.name().1, msg::run(env, command)),
+        Command::Msg(command) => (command.name().0, command.name().1, msg::run(command)),
         Command::Completions { shell } => ("completions", false, completions(shell)),
     };
     result.unwrap_or_else(|error| {
         if json {
-            let _ = print_json(&json!({"ok": false, "command": name, "error": error.code, "message": error.message}));
+            let _ =
+                print_json(&json!({"ok": false, "command": name, "error": error.code, "message": error.to_string()}));
         } else {
-            let _ = writeln!(io::stderr(), "afkswitch: {}", text::lines(&error.message));
+            let _ = writeln!(io::stderr(), "afkswitch: {}", text::lines(&error.to_string()));
         }
         ExitCode::FAILURE
     })
@@ -129,32 +129,4 @@ fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "afkswitch", &mut script);
     print(String::from_utf8_lossy(&script).trim_end())
-}
-
-/// Prints a line. A reader that has seen enough, as `head` does, is no error.
-fn print(line: &str) -> Result<ExitCode> {
-    match writeln!(io::stdout(), "{line}") {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(output_failed(cause)),
-        _ => Ok(ExitCode::SUCCESS),
-    }
-}
-
-fn output_failed(cause: io::Error) -> Error {
-    Error::new("output_failed", format!("cannot write to standard output: {cause}."))
-}
-
-fn print_json(value: &Value) -> Result<ExitCode> {
-    print(&value.to_string())
-}
-
-fn colour(env: Env) -> Colour {
-    Colour(io::stdout().is_terminal() && env.var("NO_COLOR").is_none() && env.var("TERM").as_deref() != Some("dumb"))
-}
-
-/// Standard input, without a BOM, and cut at a length that no note or post may have.
-fn read_stdin() -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    io::Read::read_to_end(&mut io::Read::take(io::stdin(), 1 << 20), &mut bytes)
-        .map_err(|cause| Error::new("read_failed", format!("cannot read standard input: {cause}.")))?;
-    Ok(crate::files::without_bom(&bytes).to_vec())
 }

@@ -4,12 +4,11 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::{output_failed, print, read_stdin};
-use crate::env::Env;
-use crate::error::{Error, Result};
+use super::terminal::{output_failed, print, read_stdin};
 use crate::msg::verbs::{self, Verb};
 use crate::msg::{Kind, setup, watch};
-use crate::text;
+use crate::sys::error::{Error, Result};
+use crate::sys::text;
 
 #[derive(clap::Subcommand)]
 #[command(after_help = "\
@@ -93,13 +92,13 @@ impl Command {
     }
 }
 
-pub fn run(env: Env, command: Command) -> Result<ExitCode> {
+pub fn run(command: Command) -> Result<ExitCode> {
     let say = |line: &str| drop(print(&text::lines(line)));
     let seconds = |timeout: Timeout| Duration::from_secs(timeout.timeout.into());
     let (name, _) = command.name();
     let verb = match command {
-        Command::Setup(arguments) => return setup::run(env, &arguments, say).map(|()| ExitCode::SUCCESS),
-        Command::Watch(Transport { transport }) => return watch::run(env, transport, say).map(|()| ExitCode::SUCCESS),
+        Command::Setup(arguments) => return setup::run(&arguments, say).map(|()| ExitCode::SUCCESS),
+        Command::Watch(Transport { transport }) => return watch::run(transport, say).map(|()| ExitCode::SUCCESS),
         Command::Open { transport, task } => Verb::Open { transport: transport.transport, task: optional(task)? },
         Command::Send { text } => Verb::Send(words(text)?),
         Command::Ask { text, default, timeout } => {
@@ -110,8 +109,7 @@ pub fn run(env: Env, command: Command) -> Result<ExitCode> {
         Command::Close { summary } => Verb::Close(optional(summary)?),
     };
     // Here a closed pipe is an error, since nobody got the replies.
-    verbs::run(env, name, verb, |line| writeln!(io::stdout(), "{line}").map_err(output_failed))
-        .map(|()| ExitCode::SUCCESS)
+    verbs::run(name, verb, |line| writeln!(io::stdout(), "{line}").map_err(output_failed)).map(|()| ExitCode::SUCCESS)
 }
 
 fn words(argument: String) -> Result<String> {
@@ -119,7 +117,7 @@ fn words(argument: String) -> Result<String> {
         return Ok(argument);
     }
     String::from_utf8(read_stdin()?)
-        .map_err(|_| Error::new("invalid_text", "standard input is not UTF-8 text. Convert it."))
+        .map_err(|_| Error::new("invalid_text", "standard input is not UTF-8 text", "Convert it."))
 }
 
 fn optional(argument: Option<String>) -> Result<Option<String>> {

@@ -6,15 +6,18 @@ use camino::Utf8Path;
 use serde_json::{Value, json};
 
 use super::status::fields;
-use super::{colour, print, print_json, read_stdin};
-use crate::env::Env;
-use crate::error::Result;
-use crate::hosts::{Verb, claude, codex};
-use crate::note::Note;
-use crate::sessions::Listing;
+use super::terminal::{colour, print, print_json, read_stdin};
+use crate::host_api::event::Slash;
+use crate::hosts;
+use crate::msg;
+use crate::presence::change::{self, Change};
+use crate::presence::note::{self, Note};
+use crate::presence::state::{self, Found, Presence};
+use crate::sessions::listing::Listing;
 use crate::sessions::report::{self, Colour};
-use crate::state::{self, Change, Found, Presence};
-use crate::{clock, msg, text};
+use crate::sys::env;
+use crate::sys::error::Result;
+use crate::sys::{clock, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,15 +38,15 @@ pub struct Arguments {
     quiet: bool,
 }
 
-pub fn run(env: Env, verb: Verb, arguments: Arguments) -> Result<ExitCode> {
+pub fn run(slash: Slash, arguments: Arguments) -> Result<ExitCode> {
     let typed = match arguments.context {
         _ if arguments.context_stdin => read_stdin()?,
         Some(context) => context.into(),
         None => arguments.note.join(" ").into(),
     };
     let note = Note::typed(&typed)?;
-    let dir = env.state_dir()?;
-    let change = save(env, verb, note.as_ref())?;
+    let dir = env::state_dir()?;
+    let change = save(slash, note.as_ref())?;
     if arguments.quiet {
         return Ok(ExitCode::SUCCESS);
     }
@@ -52,21 +55,21 @@ pub fn run(env: Env, verb: Verb, arguments: Arguments) -> Result<ExitCode> {
     }
     // Before the listing, which can take two seconds.
     print(&confirmation(&change, note.as_ref()))?;
-    let own = env.var(claude::SESSION_VARIABLE).or_else(|| env.var(codex::SESSION_VARIABLE));
-    let lines = sessions(env, &change, own.as_deref(), colour(env));
+    let own = hosts::ALL.iter().find_map(|host| env::var(host.session_variable?));
+    let lines = sessions(&change, own.as_deref(), colour());
     if lines.is_empty() { Ok(ExitCode::SUCCESS) } else { print(&lines.join("\n")) }
 }
 
-pub fn save(env: Env, verb: Verb, note: Option<&Note>) -> Result<Change> {
-    let change = state::change(&env.state_dir()?, |before| match verb {
-        Verb::Afk => Presence::Away(note.cloned()),
-        Verb::Back => Presence::Present,
-        Verb::Phone => {
+pub fn save(slash: Slash, note: Option<&Note>) -> Result<Change> {
+    let change = change::save(&env::state_dir()?, |before| match slash {
+        Slash::Afk => Presence::Away(note.cloned()),
+        Slash::Back => Presence::Present,
+        Slash::Phone => {
             before.filter(|state| state.is_away()).map_or(Presence::Away(None), |state| state.presence.clone())
         }
     })?;
     if change.ended().is_some() {
-        msg::end_absence(env);
+        msg::end_absence();
     }
     Ok(change)
 }
@@ -79,11 +82,11 @@ pub fn confirmation(change: &Change, note: Option<&Note>) -> String {
             format!(
                 "{lead} since {}{}.",
                 clock::wall_time(state.since.at, clock::now()),
-                text::aside(note.as_ref(), 200)
+                note::aside(note.as_ref(), 200)
             )
         }
         (_, Some((absence, seconds))) => {
-            format!("Back. Away {}{}.", clock::span(seconds), text::aside(absence.note(), 200))
+            format!("Back. Away {}{}.", clock::span(seconds), note::aside(absence.note(), 200))
         }
         (_, None) => "Back. You were not marked away.".into(),
     };
@@ -97,17 +100,17 @@ pub fn confirmation(change: &Change, note: Option<&Note>) -> String {
 }
 
 /// The departure check or the return brief, leaving out the session that asked.
-pub fn sessions(env: Env, change: &Change, own: Option<&str>, colour: Colour) -> Vec<String> {
-    let listing = Listing::of(env, own);
+pub fn sessions(change: &Change, own: Option<&str>, colour: Colour) -> Vec<String> {
+    let listing = Listing::of(own);
     if change.state.is_away() {
         let mut lines = report::departure(&listing, colour, clock::now());
-        if msg::is_set_up(env) {
+        if msg::is_set_up() {
             lines.push("To hear on your phone when a session gets stuck, leave `afkswitch msg watch` running.".into());
         }
         return lines;
     }
     let absence = change.ended().map(|(absence, _)| absence);
-    let questions = absence.map(|absence| msg::open_questions(env, absence)).unwrap_or_default();
+    let questions = absence.map(msg::open_questions).unwrap_or_default();
     report::brief(&listing, &questions, absence.map(|absence| absence.since.at), colour, clock::now())
 }
 

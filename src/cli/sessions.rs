@@ -4,18 +4,20 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
-use super::{print, print_json};
-use crate::clock::{self, Stamp};
-use crate::env::Env;
-use crate::error::Result;
-use crate::sessions::{Activity, Listing, Session, report};
-use crate::state::{self, Found, State};
-use crate::worktree::Worktree;
+use super::terminal::{print, print_json};
+use crate::host_api::session::Activity;
+use crate::presence::state::{self, Found, State};
+use crate::sessions::listing::{Listed, Listing};
+use crate::sessions::report;
+use crate::sys::clock::{self, Stamp};
+use crate::sys::env;
+use crate::sys::error::Result;
+use crate::sys::worktree::Worktree;
 
-pub fn run(env: Env, json: bool) -> Result<ExitCode> {
+pub fn run(json: bool) -> Result<ExitCode> {
     // An unreadable state only means that no session can be shown to have the notice.
-    let found = state::read(&env.state_dir()?).unwrap_or(Found::Missing);
-    let listing = Listing::of(env, None);
+    let found = state::read(&env::state_dir()?).unwrap_or(Found::Missing);
+    let listing = Listing::of(None);
     if let (Some(problem), true) = (&listing.problem, listing.sessions.is_empty()) {
         return Err(problem.clone());
     }
@@ -23,11 +25,11 @@ pub fn run(env: Env, json: bool) -> Result<ExitCode> {
         return print(&report::list(&listing, found.state(), clock::now()).join("\n"));
     }
     let sessions: Vec<_> = listing.sessions.iter().map(|session| as_json(session, found.state())).collect();
-    let problem = listing.problem.map(|problem| problem.message);
+    let problem = listing.problem.map(|problem| problem.to_string());
     print_json(&json!({"ok": true, "command": "sessions", "sessions": sessions, "problem": problem}))
 }
 
-fn as_json(session: &Session, state: Option<&State>) -> Value {
+fn as_json(session: &Listed, state: Option<&State>) -> Value {
     let (status, waiting_for, last_active) = match &session.activity {
         Activity::Busy => ("busy", None, None),
         Activity::Idle => ("idle", None, None),

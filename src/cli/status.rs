@@ -4,11 +4,12 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
-use super::{print, print_json};
-use crate::env::Env;
-use crate::error::Result;
-use crate::state::{self, Found, State};
-use crate::{clock, text};
+use super::terminal::{print, print_json};
+use crate::presence::note;
+use crate::presence::state::{self, Found, State};
+use crate::sys::env;
+use crate::sys::error::Result;
+use crate::sys::{clock, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,8 +21,8 @@ pub struct Arguments {
     pub short: bool,
 }
 
-pub fn run(env: Env, arguments: Arguments) -> Result<ExitCode> {
-    let dir = env.state_dir()?;
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let dir = env::state_dir()?;
     let path = state::file(&dir);
     let found = state::read(&dir)?;
     if arguments.json {
@@ -50,11 +51,11 @@ pub fn run(env: Env, arguments: Arguments) -> Result<ExitCode> {
     let since = |state: &State| clock::wall_time(state.since.at, now);
     print(&match (found.state(), &found) {
         (Some(state), _) if state.is_away() && arguments.short => {
-            format!("AFK {}{}", span(state), text::aside(state.note(), 30))
+            format!("AFK {}{}", span(state), note::aside(state.note(), 30))
         }
         _ if arguments.short => return Ok(ExitCode::SUCCESS),
         (Some(state), _) if state.is_away() => {
-            format!("Away {}, since {}{}.", span(state), since(state), text::aside(state.note(), 2048))
+            format!("Away {}, since {}{}.", span(state), since(state), note::aside(state.note(), 2048))
         }
         (Some(state), _) => format!("Present since {}.", since(state)),
         (None, Found::Malformed(problem)) => text::lines(&format!(

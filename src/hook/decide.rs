@@ -2,10 +2,10 @@
 
 use time::Duration;
 
-use super::{Event, Start};
-use crate::notice::Header;
-use crate::state::State;
-use crate::transcript::Tail;
+use crate::host_api::event::{Event, Start};
+use crate::host_api::transcript::Tail;
+use crate::presence::notice::Header;
+use crate::presence::state::State;
 
 /// `tail` gives `None` when there is no transcript, and is called only if the answer depends on it.
 pub fn speaks(state: &State, event: Event, tail: impl FnOnce() -> Option<Tail>) -> bool {

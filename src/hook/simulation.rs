@@ -8,13 +8,13 @@ use time::{Duration, OffsetDateTime};
 use super::decide::speaks;
 use super::records::Dialect;
 use super::tests::tail;
-use super::{Event, Start};
-use crate::clock::Stamp;
-use crate::env::Env;
-use crate::note::Note;
-use crate::notice::render;
-use crate::state::{Presence, State};
-use crate::transcript::TAIL_BYTES;
+use crate::host_api::event::{Event, Start};
+use crate::host_api::transcript::TAIL_BYTES;
+use crate::presence::note::Note;
+use crate::presence::notice::render;
+use crate::presence::state::{Presence, State};
+use crate::sys::clock::Stamp;
+use crate::sys::env;
 
 #[derive(Debug, Default)]
 struct Counts {
@@ -209,7 +209,7 @@ impl World<'_> {
 }
 
 fn simulate(dialect: Dialect) {
-    let runs = Env::of_process().var("AFKSWITCH_RUNS").map_or(1000, |runs| runs.parse().unwrap());
+    let runs = env::var("AFKSWITCH_RUNS").map_or(1000, |runs| runs.parse().unwrap());
     let mut counts = Counts::default();
     for seed in 0..runs {
         let (rng, now) = (Rng::with_seed(seed), OffsetDateTime::from_unix_timestamp(1_800_000_000).unwrap());

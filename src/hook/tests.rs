@@ -4,13 +4,13 @@ use std::io::Read;
 
 use super::decide::speaks;
 use super::records::Dialect;
-use super::{Event, Start};
-use crate::clock::Stamp;
-use crate::hosts::Host;
-use crate::note::Note;
-use crate::notice::{Header, render};
-use crate::state::{Presence, State};
-use crate::transcript::Tail;
+use crate::host_api::event::{Event, Start};
+use crate::host_api::transcript::Tail;
+use crate::hosts;
+use crate::presence::note::Note;
+use crate::presence::notice::{Header, render};
+use crate::presence::state::{Presence, State};
+use crate::sys::clock::Stamp;
 
 const BEFORE: &str = "2026-01-02T17:00:00.000Z";
 const SAME_SECOND: &str = "2026-01-02T18:00:00.900Z";
@@ -30,7 +30,7 @@ fn present() -> State {
 }
 
 pub fn tail(dialect: Dialect, bytes: impl Read, is_whole: bool) -> Tail {
-    Tail::scan(bytes, is_whole, Host::named(dialect.name()).unwrap().transcript_format().unwrap(), |_| {}).unwrap()
+    Tail::scan(bytes, is_whole, hosts::hooks_named(dialect.name()).unwrap().transcript.unwrap(), |_| {}).unwrap()
 }
 
 /// The answer to every event that reads the transcript. A cut tail starts with half a line.

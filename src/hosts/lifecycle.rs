@@ -1,18 +1,15 @@
 //! The hook protocol that Claude Code and Codex share.
 
-use super::{Verb, json_string};
-use crate::hook::{Call, Event, Start};
-use crate::payload::Payload;
-use crate::text;
+use crate::host_api::event::{Event, Slash, Start, Trigger};
+use crate::host_api::payload::Payload;
+use crate::sys::text::{self, json_string};
 
-pub const START_PROBE: &str = r#"{"hook_event_name":"SessionStart","source":"startup"}"#;
-
-pub fn call(
+pub fn trigger(
     payload: &Payload,
     name: Option<&str>,
     after_tools: &'static str,
     is_ours: fn(&str) -> bool,
-) -> Option<Call> {
+) -> Option<Trigger> {
     let name = name.map(str::to_owned).or_else(|| payload.text("hook_event_name"))?;
     let name = ["SessionStart", "UserPromptSubmit", after_tools].into_iter().find(|known| *known == name)?;
     let event = match name {
@@ -29,7 +26,7 @@ pub fn call(
         "UserPromptSubmit" => Event::Prompt,
         _ => Event::AfterTools,
     };
-    Some(Call { event, name, transcript: payload.text("transcript_path").map(Into::into) })
+    Some(Trigger { event, name, transcript: payload.text("transcript_path").map(Into::into) })
 }
 
 pub fn is_subagent(payload: &Payload) -> bool {
@@ -37,18 +34,18 @@ pub fn is_subagent(payload: &Payload) -> bool {
 }
 
 /// `afk` or `back`, bare or under the plugin's name.
-pub fn verb(name: &str) -> Option<Verb> {
+pub fn slash(name: &str) -> Option<Slash> {
     match name.strip_prefix("afkswitch:").unwrap_or(name) {
-        "afk" => Some(Verb::Afk),
-        "back" => Some(Verb::Back),
+        "afk" => Some(Slash::Afk),
+        "back" => Some(Slash::Back),
         _ => None,
     }
 }
 
 /// The command of ours that `prompt` starts with, and what follows it.
-pub fn split_command(prompt: &str, sigil: char) -> Option<(Verb, &str)> {
+pub fn split_command(prompt: &str, sigil: char) -> Option<(Slash, &str)> {
     let word = prompt.split_whitespace().next()?;
-    Some((verb(word.strip_prefix(sigil)?)?, text::after_word(prompt, word)?))
+    Some((slash(word.strip_prefix(sigil)?)?, text::after_word(prompt, word)?))
 }
 
 /// The bytes of `rest`, which is the end of the lossy decoding of `raw`. Broken Unicode stays broken.

@@ -4,7 +4,7 @@
 use camino::Utf8Path;
 use serde_json::Value;
 
-use crate::platform;
+use crate::sys::platform;
 
 /// The words of a hook handler's command, if it runs one of our programs.
 pub fn our_command(handler: &Value) -> Option<Vec<String>> {

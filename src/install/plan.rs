@@ -7,8 +7,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 use similar::TextDiff;
 
-use crate::error::{Error, Result};
-use crate::files::{self, Mode};
+use crate::sys::error::{Error, Result};
+use crate::sys::files::{self, Mode};
 
 #[derive(Default)]
 pub struct Plan {
@@ -58,7 +58,7 @@ impl Plan {
         let before: Value = files::read_json(path)?.unwrap_or_else(|| json!({}));
         let mut after = before.clone();
         edit(&mut after).map_err(|problem| {
-            Error::new("invalid_file", format!("cannot use {path}: {problem}. Correct it and try again."))
+            Error::new("invalid_file", format!("cannot use {path}: {problem}"), "Correct it and try again.")
         })?;
         if after == before {
             return Ok(());

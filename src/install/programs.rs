@@ -5,9 +5,9 @@ use std::env::consts::EXE_SUFFIX;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::platform;
+use crate::sys::env;
+use crate::sys::error::{Error, Result};
+use crate::sys::platform;
 
 #[derive(Clone)]
 pub struct Programs {
@@ -17,22 +17,23 @@ pub struct Programs {
 
 impl Programs {
     /// A package manager keeps a symlink on PATH and moves the file behind it, so the link is the better path.
-    pub fn find(env: Env) -> Result<Self> {
+    pub fn find() -> Result<Self> {
         let real = std::env::current_exe().and_then(camino::absolute_utf8);
-        let real =
-            real.map_err(|cause| Error::new("no_binary", format!("cannot tell where afkswitch is: {cause}.")))?;
+        let real = real.map_err(|cause| {
+            Error::new("no_binary", format!("cannot tell where afkswitch is: {cause}"), "Run it by its full path.")
+        })?;
         let invoked = std::env::args_os().next().and_then(|path| camino::absolute_utf8(path).ok());
-        let afkswitch = spelling_of(&real, env.on_path("afkswitch").into_iter().chain(invoked));
+        let afkswitch = spelling_of(&real, env::on_path("afkswitch").into_iter().chain(invoked));
         let beside = |path: &Utf8Path| path.with_file_name(format!("presence-hook{EXE_SUFFIX}"));
-        let candidates = [beside(&afkswitch)].into_iter().chain(env.on_path("presence-hook"));
+        let candidates = [beside(&afkswitch)].into_iter().chain(env::on_path("presence-hook"));
         let hook = spelling_of(&beside(&real.canonicalize_utf8().unwrap_or(real)), candidates);
         Ok(Self { afkswitch, hook })
     }
 
     /// The same two files, spelled as an earlier install did.
-    pub fn as_installed(&self, commands: &[Vec<String>]) -> Self {
-        let installed = || commands.iter().map(|words| Utf8PathBuf::from(&words[0]));
-        // Antigravity's hooks name only presence-hook, and its skills the afkswitch beside that.
+    pub fn as_installed(&self, installed: &[Utf8PathBuf]) -> Self {
+        let installed = || installed.iter().cloned();
+        // A host's hooks may name only presence-hook, and its skills the afkswitch beside that.
         let beside = installed().map(|path| path.with_file_name(format!("afkswitch{EXE_SUFFIX}")));
         Self {
             afkswitch: spelling_of(&self.afkswitch, installed().chain(beside)),

@@ -1,9 +1,29 @@
 //! Our allow rules among the user's own, in a settings file. `ours` is objects that end in lists of rules.
 
+use camino::Utf8PathBuf;
 use serde_json::{Value, json};
 
+use super::plan::Plan;
+use crate::sys::error::Result;
+
+pub struct Rules {
+    pub path: Utf8PathBuf,
+    /// JSON joins the user's settings. Anything else is a file of our own.
+    pub text: &'static str,
+}
+
+impl Rules {
+    pub fn set(&self, plan: &mut Plan, wanted: bool) -> Result<()> {
+        match serde_json::from_str(self.text) {
+            Ok(ours) if wanted => plan.edit_json(&self.path, |theirs| add(theirs, &ours)),
+            Ok(ours) => plan.remove_from_json(&self.path, |theirs| remove(theirs, &ours)),
+            Err(_) => plan.set(self.path.clone(), wanted.then(|| self.text.into())),
+        }
+    }
+}
+
 /// Appends the rules that are missing. The error names the key at fault.
-pub fn add(theirs: &mut Value, ours: &Value) -> Result<(), String> {
+fn add(theirs: &mut Value, ours: &Value) -> Result<(), String> {
     if theirs.is_null() {
         *theirs = ours.clone();
     }
@@ -22,7 +42,7 @@ pub fn add(theirs: &mut Value, ours: &Value) -> Result<(), String> {
 }
 
 /// Takes the rules out, with whatever held nothing else. Returns whether `theirs` itself is now such a thing.
-pub fn remove(theirs: &mut Value, ours: &Value) -> bool {
+fn remove(theirs: &mut Value, ours: &Value) -> bool {
     let before = theirs.clone();
     match (&mut *theirs, ours) {
         (Value::Object(theirs), _) => theirs.retain(|key, theirs| !remove(theirs, &ours[key])),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::hear::Heard;
 use super::thread::{Pace, Status, Thread};
-use crate::text;
+use crate::sys::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -4,9 +4,9 @@ use camino::Utf8PathBuf;
 use serde_json::{Map, Value};
 
 use super::Kind;
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::files::{self, Mode};
+use crate::sys::env;
+use crate::sys::error::{Error, Result};
+use crate::sys::files::{self, Mode};
 
 pub struct Config {
     pub path: Utf8PathBuf,
@@ -15,13 +15,13 @@ pub struct Config {
 }
 
 /// Always below the home folder, where wickdninja/afk has it, and never in a repository.
-pub fn folder(env: Env) -> Result<Utf8PathBuf> {
-    Ok(env.home()?.join(".claude/afk"))
+pub fn folder() -> Result<Utf8PathBuf> {
+    Ok(env::home()?.join(".claude/afk"))
 }
 
 impl Config {
-    pub fn of(env: Env, kind: Kind) -> Result<Self> {
-        Self::read(folder(env)?.join(format!("{}.json", kind.name())), kind)
+    pub fn of(kind: Kind) -> Result<Self> {
+        Self::read(folder()?.join(format!("{}.json", kind.name())), kind)
     }
 
     pub fn read(path: Utf8PathBuf, kind: Kind) -> Result<Self> {
@@ -43,7 +43,11 @@ impl Config {
     pub fn required<T>(&self, name: &str, expected: &str, clean: impl Fn(&str) -> Option<T>) -> Result<T> {
         self.optional(name, expected, clean)?.ok_or_else(|| {
             let what = if self.path.exists() { format!("has no `{name}`") } else { "does not exist".into() };
-            Error::new("not_set_up", format!("{} {what}. Run `afkswitch msg setup {}`.", self.path, self.kind.name()))
+            Error::new(
+                "not_set_up",
+                format!("{} {what}", self.path),
+                format!("Run `afkswitch msg setup {}`.", self.kind.name()),
+            )
         })
     }
 
@@ -54,7 +58,7 @@ impl Config {
     }
 
     pub fn invalid(&self, name: &str, expected: &str) -> Error {
-        Error::new("invalid_config", format!("`{name}` in {} must be {expected}. Correct it.", self.path))
+        Error::new("invalid_config", format!("`{name}` in {} must be {expected}", self.path), "Correct it.")
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<Value>) {

@@ -1,26 +1,24 @@
 //! What the rest of afkswitch sees of `msg` in a build without that feature.
 
-use crate::doctor::Check;
-use crate::env::Env;
-use crate::error::{Error, Result};
+use crate::presence::state::State;
 use crate::sessions::report::OpenQuestion;
-use crate::state::State;
+use crate::sys::error::{Error, Result};
 
-pub fn open_questions(_env: Env, _absence: &State) -> Vec<OpenQuestion> {
+pub fn open_questions(_absence: &State) -> Vec<OpenQuestion> {
     Vec::new()
 }
 
-pub fn end_absence(_env: Env) {}
+pub fn end_absence() {}
 
-pub fn usable(_env: Env, _name: Option<&str>) -> Result<&'static str> {
-    Err(Error::new("not_set_up", "this afkswitch was built without messaging. Install it with its default features."))
+pub fn usable(_name: Option<&str>) -> Result<&'static str> {
+    Err(Error::new("not_set_up", "this afkswitch was built without messaging", "Install it with its default features."))
 }
 
-pub fn is_set_up(_env: Env) -> bool {
+pub fn is_set_up() -> bool {
     false
 }
 
-pub fn checks(_env: Env) -> Vec<Check> {
+pub fn checks() -> Vec<Result<String>> {
     Vec::new()
 }
 

@@ -20,13 +20,14 @@ use std::time::{Duration, Instant};
 use camino::Utf8Path;
 
 pub use self::transport::Kind;
-use crate::doctor::Check;
-use crate::env::Env;
-use crate::error::Result;
-use crate::hosts::Host;
-use crate::install::{Plan, Problem};
+
+use crate::host_api::host::Host;
+use crate::install::plan::Plan;
+use crate::install::rules::Rules;
+use crate::presence::state::{self, State};
 use crate::sessions::report::OpenQuestion;
-use crate::state::{self, State};
+use crate::sys::env;
+use crate::sys::error::{Error, Result};
 
 #[cfg(fuzzing)]
 pub use self::{imessage::body::decode as decode_body, slack::text as slack_text};
@@ -46,8 +47,8 @@ fn sleep_while_away(dir: &Utf8Path, deadline: Instant) -> Result<bool> {
 }
 
 /// The questions of this absence that have had no reply.
-pub fn open_questions(env: Env, absence: &State) -> Vec<OpenQuestion> {
-    let threads = env.state_dir().map(|dir| store::all(&dir)).unwrap_or_default();
+pub fn open_questions(absence: &State) -> Vec<OpenQuestion> {
+    let threads = env::state_dir().map(|dir| store::all(&dir)).unwrap_or_default();
     let of_thread = |thread: thread::Thread| {
         thread.questions.into_iter().map(move |question| OpenQuestion {
             label: thread.label.clone(),
@@ -59,51 +60,51 @@ pub fn open_questions(env: Env, absence: &State) -> Vec<OpenQuestion> {
 }
 
 /// Frees what the absence held. A failure is harmless, since a claim also lapses with the absence that it names.
-pub fn end_absence(env: Env) {
-    let _ = registry::lapse_all(env);
+pub fn end_absence() {
+    let _ = registry::lapse_all();
 }
 
 /// The named transport or else the default one, checked as far as is possible without the network.
-pub fn usable(env: Env, name: Option<&str>) -> Result<&'static str> {
-    let kind = name.map_or_else(|| Kind::preferred(env), Kind::named)?;
-    kind.connect(env).map(|_| kind.name())
+pub fn usable(name: Option<&str>) -> Result<&'static str> {
+    let kind = name.map_or_else(Kind::preferred, Kind::named)?;
+    kind.connect().map(|_| kind.name())
 }
 
-pub fn is_set_up(env: Env) -> bool {
-    env.state_dir().is_ok_and(|dir| state::has_messaging(&dir))
+pub fn is_set_up() -> bool {
+    env::state_dir().is_ok_and(|dir| state::has_messaging(&dir))
 }
 
 /// For `doctor`. Nothing unless a setup has succeeded.
-pub fn checks(env: Env) -> Vec<Check> {
-    if !is_set_up(env) {
+pub fn checks() -> Vec<Result<String>> {
+    if !is_set_up() {
         return Vec::new();
     }
-    let usable = usable(env, None).map(|name| format!("{name} is set up; nothing was sent to check it"));
-    let mut checks = vec![usable.map_err(Problem::from)];
-    if env.which("afkswitch").is_none() {
+    let usable = usable(None).map(|name| format!("{name} is set up; nothing was sent to check it"));
+    let mut checks = vec![usable];
+    if env::which("afkswitch").is_none() {
         let what = "agents run `afkswitch msg` by name, and afkswitch is not on PATH";
-        checks.push(Err(Problem::new(what, "Add its folder to PATH.")));
+        checks.push(Err(Error::broken(what, "Add its folder to PATH.")));
     }
-    checks.extend(rule_checks(env));
+    checks.extend(rule_checks());
     checks
 }
 
 /// Whether each host has the allow rules. Nothing unless the away notice sends agents to the phone.
-pub fn rule_checks(env: Env) -> Vec<Check> {
-    if !is_set_up(env) {
+pub fn rule_checks() -> Vec<Result<String>> {
+    if !is_set_up() {
         return Vec::new();
     }
-    let setup = format!("Run `afkswitch msg setup {} --allow`.", Kind::preferred(env).unwrap_or(Kind::Slack).name());
-    let rules = |(host, _, _): (Host, _, _)| {
+    let setup = format!("Run `afkswitch msg setup {} --allow`.", Kind::preferred().unwrap_or(Kind::Slack).name());
+    let rules = |(host, rules): (&Host, Rules)| {
         let mut plan = Plan::default();
-        host.set_rules(env, &mut plan, true)?;
+        rules.set(&mut plan, true)?;
         if plan.is_empty() {
-            return Ok(format!("{} has the allow rules", host.title()));
+            return Ok(format!("{} has the allow rules", host.title));
         }
-        Err(Problem::new(
-            format!("{} lacks the allow rules, so `afkswitch msg` would stall there", host.title()),
+        Err(Error::broken(
+            format!("{} lacks the allow rules, so `afkswitch msg` would stall there", host.title),
             &setup,
         ))
     };
-    setup::hosts_with_rules(env).into_iter().map(rules).collect()
+    setup::hosts_with_rules().into_iter().map(rules).collect()
 }

@@ -2,8 +2,8 @@
 
 use super::thread::{Thread, Unsent};
 use super::transport::{Failure, Lost, Post, Transport};
-use crate::error::{Error, Result};
-use crate::{clock, text};
+use crate::sys::error::{Error, Result};
+use crate::sys::{clock, text};
 
 /// How long a post whose confirmation was lost gets to show up, before we believe that it never will.
 const SETTLE_S: i64 = 3;
@@ -42,11 +42,7 @@ pub fn flush(
             if is_own {
                 return Some(Err(error));
             }
-            thread.failures.push(format!(
-                "About the earlier post {:?}: {}",
-                text::one_line(&post.text, 80),
-                error.message
-            ));
+            thread.failures.push(format!("About the earlier post {:?}: {}", text::one_line(&post.text, 80), error));
             None
         };
         let stopped = match result {

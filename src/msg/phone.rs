@@ -1,8 +1,8 @@
 //! The words on the phone: the commands that the human may type, and the shape of our posts.
 
 use super::transport::Post;
-use crate::error::{Error, Result};
-use crate::text;
+use crate::sys::error::{Error, Result};
+use crate::sys::text;
 
 pub const SENTINEL: &str = "🤖";
 /// Leads each post of `msg watch`, which on iMessage shares a session's chat.
@@ -51,9 +51,9 @@ pub fn words(raw: &str) -> Result<String> {
     let words = text::lines(&raw.replace('\t', "    "));
     let words = words.trim().trim_start_matches(SENTINEL).trim_start();
     match words.chars().count() {
-        0 => Err(Error::new("invalid_text", "the text is empty. Say something, or leave it out.")),
+        0 => Err(Error::new("invalid_text", "the text is empty", "Say something, or leave it out.")),
         1..=MAX_CHARACTERS => Ok(words.into()),
-        _ => Err(Error::new("invalid_text", "the text is over 40,000 characters. Send a summary and a file's path.")),
+        _ => Err(Error::new("invalid_text", "the text is over 40,000 characters", "Send a summary and a file's path.")),
     }
 }
 

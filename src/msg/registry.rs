@@ -8,11 +8,11 @@ use serde_json::{Map, Value, json};
 
 use super::config;
 use super::store::Store;
-use crate::env::Env;
-use crate::error::Result;
-use crate::files::{self, Mode};
-use crate::hosts::claude;
-use crate::{clock, platform};
+use crate::hosts;
+use crate::sys::env;
+use crate::sys::error::Result;
+use crate::sys::files::{self, Mode};
+use crate::sys::{clock, platform};
 
 /// For an owner whose process is not known: the longest sleep between two waits, and a margin.
 const LEASE_S: i64 = 40 * 60;
@@ -53,10 +53,14 @@ pub enum Wish {
 
 /// Who held `handle` before `wish` was granted, as far as it could be. While the human is present its last owner
 /// still holds it, to read what is unread.
-pub fn visit(env: Env, store: &Store, handle: &str, absence: Option<&str>, wish: Wish) -> Result<Holder> {
+pub fn visit(store: &Store, handle: &str, absence: Option<&str>, wish: Wish) -> Result<Holder> {
     let now = clock::now().unix_timestamp();
-    let pid = env.var(claude::PID_VARIABLE).and_then(|pid| pid.parse().ok()).filter(|&pid| pid > 0);
-    edit(env, |active| {
+    let pid = hosts::ALL
+        .iter()
+        .find_map(|host| env::var(host.pid_variable?))
+        .and_then(|pid| pid.parse().ok())
+        .filter(|&pid| pid > 0);
+    edit(|active| {
         let claim = active.get(handle).and_then(|claim| Claim::deserialize(claim).ok());
         // The same process under another session id has had a /clear.
         let is_alive = |claim: &Claim| {
@@ -82,21 +86,21 @@ pub fn visit(env: Env, store: &Store, handle: &str, absence: Option<&str>, wish:
     })
 }
 
-pub fn lapse_all(env: Env) -> Result<()> {
-    if !file(env)?.exists() {
+pub fn lapse_all() -> Result<()> {
+    if !file()?.exists() {
         return Ok(());
     }
-    edit(env, |active| {
+    edit(|active| {
         active.values_mut().filter_map(|claim| claim.get_mut("absence")).for_each(|absence| *absence = Value::Null)
     })
 }
 
-fn file(env: Env) -> Result<Utf8PathBuf> {
-    Ok(config::folder(env)?.join("imessage_sessions.json"))
+fn file() -> Result<Utf8PathBuf> {
+    Ok(config::folder()?.join("imessage_sessions.json"))
 }
 
-fn edit<T>(env: Env, change: impl FnOnce(&mut Map<String, Value>) -> T) -> Result<T> {
-    let path = file(env)?;
+fn edit<T>(change: impl FnOnce(&mut Map<String, Value>) -> T) -> Result<T> {
+    let path = file()?;
     let _lock = files::lock(&path.with_extension("lock"), Duration::from_secs(10))?;
     let mut registry: Registry = files::read_json(&path)?.unwrap_or_default();
     let before = registry.active.clone();

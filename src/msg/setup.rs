@@ -3,17 +3,20 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
-use camino::Utf8PathBuf;
-
 use super::config::Config;
 use super::thread::Thread;
 use super::transport::{Failure, Transport};
 use super::{Kind, imessage, outbox, slack, store};
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::hosts::Host;
-use crate::install::Plan;
-use crate::{platform, state};
+use crate::host_api::host::Host;
+use crate::hosts;
+use crate::install::layout::Options;
+use crate::install::plan::Plan;
+use crate::install::programs::Programs;
+use crate::install::rules::Rules;
+use crate::presence::state;
+use crate::sys::env;
+use crate::sys::error::{Error, Result};
+use crate::sys::platform;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -42,23 +45,23 @@ pub struct Arguments {
     timeout: u32,
 }
 
-pub fn run(env: Env, arguments: &Arguments, say: fn(&str)) -> Result<()> {
+pub fn run(arguments: &Arguments, say: fn(&str)) -> Result<()> {
     let kind = arguments.transport;
-    let mut config = Config::of(env, kind)?;
+    let mut config = Config::of(kind)?;
     match kind {
-        Kind::Slack => configure_slack(env, &mut config, arguments, say)?,
-        Kind::Imessage => configure_imessage(env, &mut config, arguments, say)?,
+        Kind::Slack => configure_slack(&mut config, arguments, say)?,
+        Kind::Imessage => configure_imessage(&mut config, arguments, say)?,
     }
-    test(kind, &*kind.connect_with(env, &config)?, Duration::from_secs(arguments.timeout.into()), say)?;
+    test(kind, &*kind.connect_with(&config)?, Duration::from_secs(arguments.timeout.into()), say)?;
     // Only now, so that a mistyped recipient never gets a session's posts.
     config.save()?;
     say(&format!("Saved {}.", config.path));
 
-    let mut preference = Config::read(state::messaging_file(&env.state_dir()?), kind)?;
+    let mut preference = Config::read(state::messaging_file(&env::state_dir()?), kind)?;
     preference.set("transport", kind.name());
     preference.save()?;
-    offer_rules(env, arguments, say)?;
-    if env.which("afkswitch").is_none() {
+    offer_rules(arguments, say)?;
+    if env::which("afkswitch").is_none() {
         say("Warning: agents run `afkswitch msg` by name, and afkswitch is not on PATH. Add its folder to PATH.");
     }
     say(&format!(
@@ -68,24 +71,27 @@ pub fn run(env: Env, arguments: &Arguments, say: fn(&str)) -> Result<()> {
     Ok(())
 }
 
-fn configure_slack(env: Env, config: &mut Config, arguments: &Arguments, say: fn(&str)) -> Result<()> {
+fn configure_slack(config: &mut Config, arguments: &Arguments, say: fn(&str)) -> Result<()> {
     if let Some(line) = &arguments.token_command {
         let argv = platform::shell_words(line);
         if argv.is_empty() || argv.iter().any(|word| word.contains("xoxb-") || word.contains("xoxp-")) {
-            let message = "--token-command must be a command, and is stored, so it must not hold the token. Try 'pass show slack'.";
-            return Err(Error::new("usage", message));
+            return Err(Error::new(
+                "usage",
+                "--token-command must be a command, and is stored, so it must not hold the token",
+                "Try 'pass show slack'.",
+            ));
         }
         config.set("token_command", argv);
     }
     if let Some(typed) = &arguments.user_id {
         config.set("user_id", slack::typed_user_id(typed)?);
     }
-    if config.value("token_command").is_none() && env.var("SLACK_BOT_TOKEN").is_none() {
+    if config.value("token_command").is_none() && env::var("SLACK_BOT_TOKEN").is_none() {
         say(&include_str!("../../manifests/slack/steps.txt")
             .replace("{manifest}", include_str!("../../manifests/slack/app.yaml")));
     }
     let member_id = || ask("Your Slack member ID (your profile > ⋮ > Copy member ID):", "--user-id");
-    if slack::introduce(env, config, member_id)? {
+    if slack::introduce(config, member_id)? {
         say("The bot token works.");
     } else {
         say(
@@ -95,13 +101,13 @@ fn configure_slack(env: Env, config: &mut Config, arguments: &Arguments, say: fn
     Ok(())
 }
 
-fn configure_imessage(env: Env, config: &mut Config, arguments: &Arguments, say: fn(&str)) -> Result<()> {
-    imessage::osascript(env)?;
+fn configure_imessage(config: &mut Config, arguments: &Arguments, say: fn(&str)) -> Result<()> {
+    imessage::osascript()?;
     let typed = match (&arguments.handle, config.value("handle")) {
         (None, None) => Some(ask("Your phone number with its country code, or your Apple ID:", "--handle")?),
         (typed, _) => typed.clone(),
     };
-    let invalid = || Error::new("usage", format!("that is no handle. Give {}.", imessage::HANDLE));
+    let invalid = || Error::new("usage", "that is no handle", format!("Give {}.", imessage::HANDLE));
     let handle = |typed: &String| imessage::handle(typed).ok_or_else(invalid);
     if let Some(typed) = typed {
         config.set("handle", handle(&typed)?);
@@ -156,23 +162,32 @@ fn test(kind: Kind, transport: &dyn Transport, timeout: Duration, say: fn(&str))
         }
         Kind::Imessage => "If you did reply, it may be filed under your other address: give that with --other-handle",
     };
-    Err(Error::new("no_reply", format!("no reply came, so nothing was saved. {hint}, and run setup again.")))
+    Err(Error::new("no_reply", "no reply came, so nothing was saved", format!("{hint}, and run setup again.")))
 }
 
 /// The hosts in use here that need rules, each with the file and the rules.
-pub fn hosts_with_rules(env: Env) -> Vec<(Host, Utf8PathBuf, &'static str)> {
-    let with_rules = |host: Host| host.rules(env).ok()?.map(|(path, rules)| (host, path, rules));
-    Host::ALL.into_iter().filter(|host| host.is_in_use(env)).filter_map(with_rules).collect()
+pub fn hosts_with_rules() -> Vec<(&'static Host, Rules)> {
+    let is_installed = |host: &Host| {
+        let options = Options { programs: Programs::find()?, project: false, switch: true };
+        host.setup.layout(&options).map(|layout| layout.is_installed())
+    };
+    let is_in_use =
+        |host: &Host| if host.is_experimental { is_installed(host) == Ok(true) } else { host.setup.is_found() };
+    hosts::ALL
+        .iter()
+        .filter(|host| is_in_use(host))
+        .filter_map(|&host| Some((host, host.setup.rules().ok()??)))
+        .collect()
 }
 
-fn offer_rules(env: Env, arguments: &Arguments, say: fn(&str)) -> Result<()> {
-    for (host, path, rules) in hosts_with_rules(env) {
+fn offer_rules(arguments: &Arguments, say: fn(&str)) -> Result<()> {
+    for (host, rules) in hosts_with_rules() {
         let mut plan = Plan::default();
-        host.set_rules(env, &mut plan, true)?;
+        rules.set(&mut plan, true)?;
         if plan.is_empty() {
             continue;
         }
-        let title = host.title();
+        let (title, Rules { path, text: rules }) = (host.title, rules);
         say(&format!("\n{title} would stop at a permission prompt, or at its sandbox, before each message."));
         say(&format!("These rules let it run five verbs, which reach nobody but you. They go in {path}:\n\n{rules}"));
         let is_yes = |typed: String| ["y", "yes"].contains(&&*typed.to_lowercase());
@@ -197,6 +212,6 @@ fn ask(question: &str, flag: &str) -> Result<String> {
             .and_then(|()| io::stdout().flush())
             .and_then(|()| io::stdin().read_line(&mut typed));
     }
-    let unanswered = || Error::new("usage", format!("setup needs to know who you are. Run it again with {flag}."));
+    let unanswered = || Error::new("usage", "setup needs to know who you are", format!("Run it again with {flag}."));
     Some(typed.trim().to_owned()).filter(|typed| !typed.is_empty()).ok_or_else(unanswered)
 }

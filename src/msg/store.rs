@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::thread::Thread;
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::files::{self, Mode};
-use crate::hosts::{claude, codex};
-use crate::text;
-use crate::worktree::Worktree;
+use crate::hosts;
+use crate::sys::env;
+use crate::sys::error::{Error, Result};
+use crate::sys::files::{self, Mode};
+use crate::sys::text;
+use crate::sys::worktree::Worktree;
 
 const VERSION: u64 = 1;
 
@@ -43,13 +43,12 @@ struct Stored<'a> {
 }
 
 impl Store {
-    pub fn of_session(env: Env) -> Result<Self> {
-        let worktree = Worktree::around(&env.cwd()?);
+    pub fn of_session() -> Result<Self> {
+        let worktree = Worktree::around(&env::cwd()?);
         // Both, because one host may run inside the other.
-        let ids: String =
-            [claude::SESSION_VARIABLE, codex::SESSION_VARIABLE].iter().filter_map(|name| env.var(name)).collect();
+        let ids: String = hosts::ALL.iter().filter_map(|host| env::var(host.session_variable?)).collect();
         let key = text::sha256(if ids.is_empty() { worktree.root.as_str() } else { &ids })[..16].to_owned();
-        Ok(Self { key, worktree, index: index(&env.state_dir()?) })
+        Ok(Self { key, worktree, index: index(&env::state_dir()?) })
     }
 
     /// `msg watch` belongs to no repository.
@@ -60,7 +59,7 @@ impl Store {
     pub fn lock(&self, patience: Duration) -> Result<File> {
         files::lock(&self.index.join(format!("{}.lock", self.key)), patience).map_err(|mut error| {
             if error.code == "write_failed" {
-                error.message += " In a sandbox, `afkswitch msg setup` adds the rules that let this through.";
+                error.fix += " In a sandbox, `afkswitch msg setup` adds the rules that let this through.";
             }
             error
         })
@@ -85,7 +84,8 @@ impl Store {
         if folder.is_symlink() {
             return Err(Error::new(
                 "foreign_file",
-                format!("{folder} is a link, which could lead anywhere. Remove it."),
+                format!("{folder} is a link, which could lead anywhere"),
+                "Remove it.",
             ));
         }
         let is_free = |path: &Utf8PathBuf| path.symlink_metadata().is_err();
@@ -116,14 +116,18 @@ fn open(entry_file: &Utf8Path) -> Result<Option<(Entry, Thread)>> {
     };
     let path = &entry.path;
     if stored["version"] != VERSION {
-        return Err(Error::new("unsupported_version", format!("{path} is from a newer afkswitch. Upgrade afkswitch.")));
+        return Err(Error::new(
+            "unsupported_version",
+            format!("{path} is from a newer afkswitch"),
+            "Upgrade afkswitch.",
+        ));
     }
     // A file that does not say who closed it may hold the human's `end`.
     if stored["is_ended"].is_null() {
         stored["is_ended"] = (stored["status"] == "closed").into();
     }
     let thread = serde_json::from_value(stored).map_err(|cause| {
-        Error::new("invalid_file", format!("cannot use {path}: {cause}. Delete it to start a new thread."))
+        Error::new("invalid_file", format!("cannot use {path}: {cause}"), "Delete it to start a new thread.")
     })?;
     Ok(Some((entry, thread)))
 }

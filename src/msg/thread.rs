@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::hear::Reply;
 use super::phone;
 use super::transport::{Cursor, Kind, Mark, Post};
-use crate::text;
+use crate::sys::text;
 
 const BACKOFF_S: [u64; 5] = [60, 90, 270, 900, 1800];
 

@@ -8,9 +8,10 @@ use super::config::Config;
 use super::imessage::IMessage;
 use super::phone::SENTINEL;
 use super::slack::Slack;
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::{state, text};
+use crate::presence::state;
+use crate::sys::env;
+use crate::sys::error::{Error, Result};
+use crate::sys::text;
 
 /// A message's place in its thread. Marks sort in time order.
 pub type Mark = String;
@@ -66,9 +67,9 @@ impl From<Error> for Failure {
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         match failure {
-            Failure::Later(why) | Failure::Unclear(why) => Self::new("unreachable", format!("{why}. Try again.")),
+            Failure::Later(why) | Failure::Unclear(why) => Self::new("unreachable", why, "Try again."),
             Failure::Blocked(error) | Failure::Refused(error) | Failure::Unconfirmed(error) => error,
-            Failure::ThreadGone => Self::new("unreachable", "the thread was deleted. Try again."),
+            Failure::ThreadGone => Self::new("unreachable", "the thread was deleted", "Try again."),
         }
     }
 }
@@ -124,13 +125,17 @@ impl Kind {
 
     pub fn named(name: &str) -> Result<Self> {
         clap::ValueEnum::from_str(name.trim(), true).map_err(|_| {
-            Error::new("usage", format!("there is no transport {:?}. Use slack or imessage.", text::one_line(name, 40)))
+            Error::new(
+                "usage",
+                format!("there is no transport {:?}", text::one_line(name, 40)),
+                "Use slack or imessage.",
+            )
         })
     }
 
     /// The transport of the last successful setup.
-    pub fn preferred(env: Env) -> Result<Self> {
-        let config = Config::read(state::messaging_file(&env.state_dir()?), Self::Slack)?;
+    pub fn preferred() -> Result<Self> {
+        let config = Config::read(state::messaging_file(&env::state_dir()?), Self::Slack)?;
         config
             .optional("transport", "slack or imessage", |name| Self::named(name).ok())
             .map(|kind| kind.unwrap_or(Self::Slack))
@@ -142,14 +147,14 @@ impl Kind {
     }
 
     /// Reads the config and makes every check that needs no network.
-    pub fn connect(self, env: Env) -> Result<Box<dyn Transport>> {
-        self.connect_with(env, &Config::of(env, self)?)
+    pub fn connect(self) -> Result<Box<dyn Transport>> {
+        self.connect_with(&Config::of(self)?)
     }
 
-    pub fn connect_with(self, env: Env, config: &Config) -> Result<Box<dyn Transport>> {
+    pub fn connect_with(self, config: &Config) -> Result<Box<dyn Transport>> {
         Ok(match self {
-            Self::Slack => Box::new(Slack::new(env, config)?),
-            Self::Imessage => Box::new(IMessage::new(env, config)?),
+            Self::Slack => Box::new(Slack::new(config)?),
+            Self::Imessage => Box::new(IMessage::new(config)?),
         })
     }
 }

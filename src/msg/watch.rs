@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use super::store::{self, Store};
 use super::thread::Thread;
 use super::{Kind, absence, outbox, phone, sleep_while_away};
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::hosts::claude;
-use crate::sessions::{Activity, Listing};
-use crate::{clock, text};
+use crate::host_api::session::Activity;
+use crate::sessions::listing::Listing;
+use crate::sys::env;
+use crate::sys::error::{Error, Result};
+use crate::sys::{clock, text};
 
 /// Each look starts `claude`, which takes a fifth of a second.
 const EVERY: Duration = Duration::from_secs(3);
@@ -48,15 +48,21 @@ impl Watcher {
     }
 }
 
-pub fn run(env: Env, kind: Option<Kind>, say: fn(&str)) -> Result<()> {
-    let dir = env.state_dir()?;
-    let kind = kind.map_or_else(|| Kind::preferred(env), Ok)?;
-    let transport = kind.connect(env)?;
+fn live() -> Result<Listing> {
+    let mut listing = Listing::of(None);
+    listing.sessions.retain(|session| !matches!(session.activity, Activity::LastActive(_)));
+    listing.problem.take().map_or(Ok(listing), Err)
+}
+
+pub fn run(kind: Option<Kind>, say: fn(&str)) -> Result<()> {
+    let dir = env::state_dir()?;
+    let kind = kind.map_or_else(Kind::preferred, Ok)?;
+    let transport = kind.connect()?;
     // Now, while the human can still fix it.
-    claude::sessions(env)?;
+    live()?;
     let store = Store::of_watch(&dir);
     let _only_one = store.lock(Duration::ZERO).map_err(|error| match error.code {
-        "locked" => Error::new("locked", "`afkswitch msg watch` is already running. One is enough for all sessions."),
+        "locked" => Error::new("locked", "`afkswitch msg watch` is already running", "One is enough for all sessions."),
         _ => error,
     })?;
     if absence(&dir)?.is_none() {
@@ -76,19 +82,19 @@ pub fn run(env: Env, kind: Option<Kind>, say: fn(&str)) -> Result<()> {
     let log = |line: &str| say(&format!("{} {line}", clock::wall_time(clock::now(), clock::now())));
     loop {
         let mut problems = Vec::new();
-        match claude::sessions(env) {
-            Ok(sessions) => {
-                for post in watcher.look(&Listing { sessions, problem: None, is_others: false }) {
+        match live() {
+            Ok(listing) => {
+                for post in watcher.look(&listing) {
                     log(&post);
                     thread.queue(&format!("{}{post}", phone::WATCH), true);
                 }
             }
-            Err(error) => problems.push(error.message),
+            Err(error) => problems.push(error.to_string()),
         }
         if absence(&dir)?.is_some() {
             // Nobody is here to start it again, so no failure ends the watch.
             let flushed = outbox::flush(&mut thread, &*transport, usize::MAX, |thread| store.save(thread));
-            problems.extend(flushed.err().map(|error| error.message));
+            problems.extend(flushed.err().map(|error| error.to_string()));
             problems.extend(thread.delay.as_ref().map(|why| format!("Not sent yet: {why}")));
         }
         problems.iter().filter(|problem| !last_problems.contains(*problem)).for_each(|problem| log(problem));

@@ -2,9 +2,11 @@
 
 use time::OffsetDateTime;
 
-use super::{Activity, Listing, Session};
-use crate::state::State;
-use crate::{clock, text};
+use super::listing::{Listed, Listing};
+use crate::host_api::session::Activity;
+use crate::hosts;
+use crate::presence::state::State;
+use crate::sys::{clock, text};
 
 /// Whether headings may be coloured.
 #[derive(Clone, Copy)]
@@ -23,14 +25,14 @@ const RUNNING: &str = "Still running";
 const IDLE: &str = "Idle";
 const OTHER: &str = "Not known to be running";
 
-pub fn describe(session: &Session, now: OffsetDateTime) -> String {
+pub fn describe(session: &Listed, now: OffsetDateTime) -> String {
     match &session.activity {
         Activity::Busy => "busy".into(),
         Activity::Idle => "idle".into(),
         Activity::Waiting(on) => format!("waiting: {}", text::one_line(on, 60)),
         Activity::Unknown => "status unknown".into(),
         Activity::LastActive(at) => {
-            format!("{}, last active {} ago", session.host.title(), clock::span(clock::seconds_between(*at, now)))
+            format!("{}, last active {} ago", session.host.title, clock::span(clock::seconds_between(*at, now)))
         }
     }
 }
@@ -40,7 +42,7 @@ fn quote(words: &str) -> String {
 }
 
 fn problem(listing: &Listing) -> Option<String> {
-    listing.problem.as_ref().map(|problem| text::lines(&problem.message))
+    listing.problem.as_ref().map(|problem| text::lines(&problem.to_string()))
 }
 
 pub fn list(listing: &Listing, state: Option<&State>, now: OffsetDateTime) -> Vec<String> {
@@ -82,11 +84,11 @@ pub fn departure(listing: &Listing, colour: Colour, now: OffsetDateTime) -> Vec<
     ];
     let groups: Vec<_> = groups.iter().filter(|(n, _)| *n > 0).map(|(n, when)| format!("{n} {when}")).collect();
     let mut lines = vec![problem(listing).unwrap_or_else(|| match live {
-        0 => format!("No {noun}s are running in Claude Code."),
+        0 => format!("No {noun}s are running in {}.", hosts::DEFAULT.title),
         _ => format!("{}: {}.", text::count(live, noun), groups.join("; ")),
     })];
-    if recent > 0 {
-        let recent = text::count(recent, "Codex session");
+    if let Some(first) = hooked.iter().find(|session| matches!(session.activity, Activity::LastActive(_))) {
+        let recent = text::count(recent, &format!("{} session", first.host.title));
         lines.push(format!("{recent} last active in the past 12 hours; any still open will hear at the next step."));
     }
     let waiting = listing.sessions.iter().filter(|session| matches!(session.activity, Activity::Waiting(_)));

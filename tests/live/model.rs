@@ -11,6 +11,9 @@ use crate::support::http;
 pub enum Step {
     Say(String),
     Call(&'static str, Value),
+    /// An API error, with its HTTP status and message.
+    #[allow(dead_code)]
+    Fail(u16, &'static str),
 }
 
 pub fn say(text: &str) -> Step {
@@ -38,6 +41,11 @@ impl Model {
             // Titles and other side requests carry no tools.
             let is_turn = body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) && body["stream"] == true;
             let step = if is_turn { shared.script.pop_front() } else { None }.unwrap_or_else(|| say("ok"));
+            if let Step::Fail(status, message) = step {
+                shared.requests.push(body);
+                let error = json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}});
+                return Some(http::response(status, "content-type: application/json", &error.to_string()));
+            }
             let events = if request.path.contains("/responses") { responses(step) } else { messages(step, &body) };
             shared.requests.extend(is_turn.then_some(body));
             let event = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
@@ -101,6 +109,7 @@ fn messages(step: Step, request: &Value) -> Vec<Value> {
             json!({"type": "input_json_delta", "partial_json": input.to_string()}),
             "tool_use",
         ),
+        Step::Fail(..) => unreachable!(),
     };
     let usage = json!({"input_tokens": 100, "output_tokens": 5});
     let message = json!({"id": id("msg"), "type": "message", "role": "assistant", "model": request["model"], "content": [], "usage": usage});
@@ -124,6 +133,7 @@ fn responses(step: Step) -> Vec<Value> {
                 name.split_once('.').map_or((None, name), |(namespace, name)| (Some(namespace), name));
             json!({"type": "function_call", "call_id": id("call"), "namespace": namespace, "name": name, "arguments": input.to_string()})
         }
+        Step::Fail(..) => unreachable!(),
     };
     let response = json!({"id": id("resp"), "usage": {"input_tokens": 100, "output_tokens": 5, "total_tokens": 105}});
     vec![

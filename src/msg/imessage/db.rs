@@ -7,8 +7,8 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 use serde_json::json;
 
 use super::body;
-use crate::error::{Error, Result};
 use crate::msg::transport::Failure;
+use crate::sys::error::{Error, Result};
 
 /// Style 45 is a one-to-one chat, and the two zeros leave out events and tapbacks. CROSS JOIN keeps the date index
 /// outermost, so that a poll costs the same however long the history is.
@@ -40,9 +40,11 @@ pub struct Row {
 impl Database {
     pub fn open(path: &Utf8Path) -> Result<Self> {
         if path.try_exists().is_ok_and(|exists| !exists) {
-            let message =
-                format!("{path} does not exist. Open Messages and sign in, or correct `chat_db` in imessage.json.");
-            return Err(Error::new("no_chat_db", message));
+            return Err(Error::new(
+                "no_chat_db",
+                format!("{path} does not exist"),
+                "Open Messages and sign in, or correct `chat_db` in imessage.json.",
+            ));
         }
         // Not `immutable`, which would hide every row that is still in the write-ahead log.
         let opened = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).and_then(|connection| {
@@ -84,16 +86,19 @@ fn failure(path: &Utf8Path, cause: rusqlite::Error) -> Failure {
         Some(ErrorCode::CannotOpen | ErrorCode::PermissionDenied | ErrorCode::AuthorizationForStatementDenied) => {
             Error::new(
                 "no_full_disk_access",
-                format!(
-                    "cannot open {path}. In System Settings > Privacy & Security > Full Disk Access, turn on the app that \
-                 runs your agent (the terminal or editor), then restart that app."
-                ),
+                format!("cannot open {path}"),
+                "In System Settings > Privacy & Security > Full Disk Access, turn on the app that \
+                 runs your agent (the terminal or editor), then restart that app.",
             )
         }
         _ => {
             let cause = cause.to_string();
             let cause = cause.split(" in \n").next().unwrap_or_default();
-            Error::new("no_chat_db", format!("cannot read {path}: {cause}. Check that it is the database of Messages."))
+            Error::new(
+                "no_chat_db",
+                format!("cannot read {path}: {cause}"),
+                "Check that it is the database of Messages.",
+            )
         }
     })
 }

@@ -12,9 +12,9 @@ use camino::Utf8PathBuf;
 use self::db::{Database, Row};
 use super::config::Config;
 use super::transport::{Cursor, Failure, Lost, Mark, Message, Post, Transport};
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::{clock, process, text};
+use crate::sys::env;
+use crate::sys::error::{Error, Result};
+use crate::sys::{clock, process, text};
 
 pub const HANDLE: &str = "a phone number with its country code, such as +15550100123, or an e-mail address";
 const SECOND: i64 = 1_000_000_000;
@@ -30,7 +30,7 @@ pub struct IMessage {
 }
 
 impl IMessage {
-    pub fn new(env: Env, config: &Config) -> Result<Self> {
+    pub fn new(config: &Config) -> Result<Self> {
         let mut handles = vec![config.required("handle", HANDLE, handle)?];
         let others = "a list of phone numbers and e-mail addresses";
         for other in config.list("other_handles", others)? {
@@ -38,8 +38,8 @@ impl IMessage {
         }
         let service = config.optional("service", "iMessage or SMS", service)?.unwrap_or("iMessage");
         let path = config.optional("chat_db", "a path", |path| Some(path.trim_start_matches("~/").to_owned()))?;
-        let osascript = osascript(env)?;
-        let db = Database::open(&env.home()?.join(path.as_deref().unwrap_or("Library/Messages/chat.db")))?;
+        let osascript = osascript()?;
+        let db = Database::open(&env::home()?.join(path.as_deref().unwrap_or("Library/Messages/chat.db")))?;
         Ok(Self { osascript, db, handles, service })
     }
 
@@ -54,7 +54,7 @@ impl IMessage {
             Ok(output) => refusal(&String::from_utf8_lossy(&output.stderr)).map_or(Ok(()), Err)?,
             Err(cause) if cause.kind() == ErrorKind::TimedOut => {}
             Err(cause) => {
-                Err(Error::new("send_failed", format!("cannot run {}: {cause}. Check that file.", self.osascript)))?
+                Err(Error::new("send_failed", format!("cannot run {}: {cause}", self.osascript), "Check that file."))?
             }
         }
         self.confirm(post, since, &earlier)
@@ -72,15 +72,21 @@ impl IMessage {
         while Instant::now() < deadline {
             match self.db.since(since, &self.handles).unwrap_or_default().into_iter().find(is_it) {
                 Some(row) if row.has_failed => {
-                    let message = "Messages could not deliver it. Open Messages on the Mac to see why.";
-                    return Err(Failure::Refused(Error::new("send_failed", message)));
+                    return Err(Failure::Refused(Error::new(
+                        "send_failed",
+                        "Messages could not deliver it",
+                        "Open Messages on the Mac to see why.",
+                    )));
                 }
                 Some(row) => return Ok(mark(row.date)),
                 None => std::thread::sleep(Duration::from_millis(100)),
             }
         }
-        let message = "a post is unconfirmed: Messages took it, but it never showed in chat.db. It may have arrived, so do not send it again.";
-        Err(Failure::Unconfirmed(Error::new("unconfirmed", message)))
+        Err(Failure::Unconfirmed(Error::new(
+            "unconfirmed",
+            "a post is unconfirmed: Messages took it, but it never showed in chat.db",
+            "It may have arrived, so do not send it again.",
+        )))
     }
 }
 
@@ -173,25 +179,29 @@ fn refusal(stderr: &str) -> Option<Error> {
         Some("-1712") => return None,
         Some("-1743") => Error::new(
             "no_automation",
-            "macOS does not let this app control Messages (-1743). In System Settings > Privacy & Security > Automation, \
+            "macOS does not let this app control Messages (-1743)",
+            "In System Settings > Privacy & Security > Automation, \
              turn on Messages under the app that runs your agent (the terminal or editor).",
         ),
         Some("-1728") => Error::new(
             "send_failed",
-            "Messages knows no such account or recipient (-1728). Sign in to Messages, and check `handle` and `service` in imessage.json.",
+            "Messages knows no such account or recipient (-1728)",
+            "Sign in to Messages, and check `handle` and `service` in imessage.json.",
         ),
         _ => Error::new(
             "send_failed",
-            format!("osascript failed: {}. Open Messages and try again.", text::one_line(stderr, 200)),
+            format!("osascript failed: {}", text::one_line(stderr, 200)),
+            "Open Messages and try again.",
         ),
     })
 }
 
-pub fn osascript(env: Env) -> Result<Utf8PathBuf> {
-    env.which("osascript").ok_or_else(|| {
+pub fn osascript() -> Result<Utf8PathBuf> {
+    env::which("osascript").ok_or_else(|| {
         Error::new(
             "not_a_mac",
-            "iMessage needs a Mac, and there is no `osascript` on PATH. Use Slack: `afkswitch msg setup slack`.",
+            "iMessage needs a Mac, and there is no `osascript` on PATH",
+            "Use Slack: `afkswitch msg setup slack`.",
         )
     })
 }

@@ -9,11 +9,11 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
 use super::pace::Pace;
-use crate::env::Env;
-use crate::error::{Error, Result};
 use crate::msg::config::Config;
 use crate::msg::transport::Failure;
-use crate::{process, text};
+use crate::sys::env;
+use crate::sys::error::{Error, Result};
+use crate::sys::{process, text};
 
 const SETUP: &str = "`afkswitch msg setup slack`";
 
@@ -25,7 +25,7 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn new(env: Env, config: &Config) -> Result<Self> {
+    pub fn new(config: &Config) -> Result<Self> {
         let base = config.optional("api_url", "an https address, or an http one on this machine", base_url)?;
         let base = base.unwrap_or_else(|| "https://slack.com/api".into());
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but aws-lc adds minutes to an install")]
@@ -38,7 +38,7 @@ impl Api {
             .timeout_global(Some(Duration::from_secs(10)))
             .http_status_as_error(false)
             .max_redirects(0);
-        Ok(Self { agent: agent.build().into(), base, token: token(env, config)?, pace: Pace::new(&env.state_dir()?) })
+        Ok(Self { agent: agent.build().into(), base, token: token(config)?, pace: Pace::new(&env::state_dir()?) })
     }
 
     pub fn is_bot(&self) -> bool {
@@ -80,7 +80,7 @@ impl Api {
 }
 
 fn refusal(code: &str, body: &Value) -> Failure {
-    let error = |name, fix: &str| Error::new(name, format!("Slack answered {code}. {fix}"));
+    let error = |name, fix: &str| Error::new(name, format!("Slack answered {code}"), fix);
     Failure::Blocked(match code {
         "internal_error" | "fatal_error" | "service_unavailable" | "request_timeout" => {
             return Failure::Unclear(format!("Slack answered {code}"));
@@ -125,34 +125,38 @@ fn base_url(typed: &str) -> Option<String> {
 }
 
 /// Neither the token nor anything that its command printed goes into an error.
-fn token(env: Env, config: &Config) -> Result<String> {
+fn token(config: &Config) -> Result<String> {
     let argv = config.list("token_command", r#"a list of words, such as ["pass", "show", "slack"]"#)?;
-    let missing = |what: String| Error::new("no_token", what);
+    let missing = |what: String, fix: &str| Error::new("no_token", what, fix);
     let (source, token) = match argv.split_first() {
         None => {
             let unset = || {
-                missing(format!("there is no Slack token. Set SLACK_BOT_TOKEN, or `token_command` in {}.", config.path))
+                missing(
+                    "there is no Slack token".into(),
+                    &format!("Set SLACK_BOT_TOKEN, or `token_command` in {}.", config.path),
+                )
             };
-            ("SLACK_BOT_TOKEN".into(), env.var("SLACK_BOT_TOKEN").ok_or_else(unset)?)
+            ("SLACK_BOT_TOKEN".into(), env::var("SLACK_BOT_TOKEN").ok_or_else(unset)?)
         }
         Some((program, arguments)) => {
             let source = format!("`token_command` in {}", config.path);
-            let failed = |why: String| missing(format!("{source} failed: {why}. Run it by hand to see why."));
+            let failed = |why: String| missing(format!("{source} failed: {why}"), "Run it by hand to see why.");
             // From the home folder, so that a repository cannot supply the program.
             let mut command = Command::new(program);
-            let output = process::run(command.args(arguments).current_dir(env.home()?), b"", Duration::from_secs(20));
+            let output = process::run(command.args(arguments).current_dir(env::home()?), b"", Duration::from_secs(20));
             let output = output.map_err(|cause| failed(cause.to_string()))?;
             if !output.status.success() {
                 return Err(failed(output.status.to_string()));
             }
-            (source, String::from_utf8_lossy(crate::files::without_bom(&output.stdout)).into_owned())
+            (source, String::from_utf8_lossy(crate::sys::files::without_bom(&output.stdout)).into_owned())
         }
     };
     let token = token.trim().lines().next().unwrap_or_default().trim();
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err(missing(format!(
-            "{source} does not give a token. It must give one word, which starts with xoxb-."
-        )));
+        return Err(missing(
+            format!("{source} does not give a token"),
+            "It must give one word, which starts with xoxb-.",
+        ));
     }
     Ok(token.into())
 }

@@ -13,8 +13,7 @@ use self::api::Api;
 use super::config::Config;
 use super::phone::SENTINEL;
 use super::transport::{Cursor, Failure, Lost, Mark, Message, Post, Transport};
-use crate::env::Env;
-use crate::error::{Error, Result};
+use crate::sys::error::{Error, Result};
 
 const USER_ID: &str = "your member ID, such as U012AB3CD";
 const CHANNEL_ID: &str = "a conversation ID, such as D012AB3CD";
@@ -36,12 +35,12 @@ struct Wire {
 }
 
 impl Slack {
-    pub fn new(env: Env, config: &Config) -> Result<Self> {
+    pub fn new(config: &Config) -> Result<Self> {
         Ok(Self {
             user: config.required("user_id", USER_ID, user_id)?,
             channel: config.required("channel_id", CHANNEL_ID, |typed| id(typed, "DCG"))?,
             host: config.optional("workspace_host", "a host name, such as acme.slack.com", host)?,
-            api: Api::new(env, config)?,
+            api: Api::new(config)?,
         })
     }
 
@@ -159,8 +158,8 @@ impl Transport for Slack {
 
 /// For setup: checks the token, gets the member ID from `ask` if the config has none, and opens the DM.
 /// Returns whether the token is a bot's.
-pub fn introduce(env: Env, config: &mut Config, ask: impl FnOnce() -> Result<String>) -> Result<bool> {
-    let api = Api::new(env, config)?;
+pub fn introduce(config: &mut Config, ask: impl FnOnce() -> Result<String>) -> Result<bool> {
+    let api = Api::new(config)?;
     let identity = api.call("auth.test", &[])?;
     let user = match (config.optional("user_id", USER_ID, user_id)?, identity["user_id"].as_str()) {
         (Some(user), _) => user,
@@ -168,7 +167,7 @@ pub fn introduce(env: Env, config: &mut Config, ask: impl FnOnce() -> Result<Str
         (None, _) => typed_user_id(&ask()?)?,
     };
     if api.is_bot() && identity["user_id"] == *user {
-        return Err(Error::new("bad_user", format!("{user} is the bot's ID. Give your own with --user-id.")));
+        return Err(Error::new("bad_user", format!("{user} is the bot's ID"), "Give your own with --user-id."));
     }
     // A channel is the human's own choice. A DM may be wickdninja/afk's, which a bot cannot use.
     let chosen = config.value("channel_id").and_then(Value::as_str).and_then(|typed| id(typed.trim(), "CG"));
@@ -186,7 +185,7 @@ pub fn introduce(env: Env, config: &mut Config, ask: impl FnOnce() -> Result<Str
 
 pub fn typed_user_id(typed: &str) -> Result<String> {
     user_id(typed.trim()).ok_or_else(|| {
-        Error::new("bad_user", format!("that is no member ID. Give {USER_ID}, from your Slack profile."))
+        Error::new("bad_user", "that is no member ID", format!("Give {USER_ID}, from your Slack profile."))
     })
 }
 

@@ -9,9 +9,9 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use crate::clock;
-use crate::error::Result;
-use crate::files::{self, Mode};
+use crate::sys::clock;
+use crate::sys::error::Result;
+use crate::sys::files::{self, Mode};
 
 const POLL_GAP_MS: u64 = 1700;
 const URGENT_A_MINUTE: usize = 12;

@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use super::{Call, PATIENCE, Verb};
-use crate::error::Result;
 use crate::msg::answer::{Answer, Outcome};
 use crate::msg::registry::{self, Holder, Wish};
 use crate::msg::thread::{Status, Thread};
 use crate::msg::{phone, store};
+use crate::sys::error::Result;
 
 impl Call {
     /// Makes this verb's change to the thread and posts it, or says why the thread cannot be used.
@@ -99,7 +99,7 @@ impl Call {
         let mut thread = Thread::new(self.kind, self.transport.recipient(), absence, label, tag);
         if let Some(old) = old.filter(|old| old.status != Status::Closed) {
             if old.transport.is_exclusive() && old.recipient != thread.recipient {
-                registry::visit(self.env, &self.store, &old.recipient, Some(absence), Wish::Release)?;
+                registry::visit(&self.store, &old.recipient, Some(absence), Wish::Release)?;
             }
             (thread.task, thread.held) = (old.task.clone(), old.held.clone());
             thread.unsent = old.unsent.iter().skip(usize::from(old.root.is_none())).cloned().collect();

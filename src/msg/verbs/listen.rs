@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 
 use super::{Call, PATIENCE, Verb};
-use crate::error::{Error, Result};
 use crate::msg::answer::{Answer, Outcome};
 use crate::msg::hear::Heard;
 use crate::msg::registry::{Holder, Wish};
 use crate::msg::thread::{Status, Thread};
 use crate::msg::transport::Failure;
 use crate::msg::{absence, outbox, sleep_while_away};
+use crate::sys::error::{Error, Result};
 
 impl Call {
     pub(super) fn listen(&self, deadline: Instant) -> Result<()> {
@@ -63,7 +63,7 @@ impl Call {
                     return Err(error);
                 }
                 // The post went out, and an error would make its author send it again.
-                Err(failure) => *problem = Some(Error::from(failure).message),
+                Err(failure) => *problem = Some(Error::from(failure).to_string()),
             }
         }
         let heard = thread.hear(messages, self.transport.sender_distinguishable(), absence.is_some());

@@ -16,9 +16,9 @@ use super::store::Store;
 use super::thread::{Status, Thread};
 use super::transport::{Kind, Transport};
 use super::{absence, outbox, phone};
-use crate::env::Env;
-use crate::error::Result;
-use crate::hosts::{claude, codex};
+use crate::hosts;
+use crate::sys::env;
+use crate::sys::error::Result;
 
 /// How long a verb that does not wait will stand in line for a read, and how long `close` keeps trying to send.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -48,16 +48,19 @@ impl Verb {
     }
 }
 
-pub fn run(env: Env, command: &'static str, verb: Verb, print: Print) -> Result<()> {
+pub fn run(command: &'static str, verb: Verb, print: Print) -> Result<()> {
     let verb = verb.with_clean_words()?;
     let deadline = Instant::now() + verb.timeout().unwrap_or_default();
     let reader = Reader {
         command,
         is_peeking: matches!(verb, Verb::Wait { peek: true, .. }),
-        can_sleep: env.var(claude::SESSION_VARIABLE).is_some() && env.var(codex::SESSION_VARIABLE).is_none(),
+        can_sleep: hosts::ALL
+            .iter()
+            .rfind(|host| host.session_variable.and_then(env::var).is_some())
+            .is_some_and(|host| host.can_sleep),
     };
     let output = Output::new(print, reader);
-    let (dir, store) = (env.state_dir()?, Store::of_session(env)?);
+    let (dir, store) = (env::state_dir()?, Store::of_session()?);
     let (absence, thread) = (absence(&dir)?, store.load()?);
     let is_closing = matches!(verb, Verb::Close(_));
     let is_open = thread.as_ref().is_some_and(|thread| thread.status != Status::Closed);
@@ -72,15 +75,15 @@ pub fn run(env: Env, command: &'static str, verb: Verb, print: Print) -> Result<
     let kind = match (&verb, thread) {
         (Verb::Open { transport: Some(kind), .. }, _) if absence.is_some() => *kind,
         (_, Some(thread)) if is_open || is_closing || Some(&thread.absence) == absence.as_ref() => thread.transport,
-        _ => Kind::preferred(env)?,
+        _ => Kind::preferred()?,
     };
-    let transport = match kind.connect(env) {
+    let transport = match kind.connect() {
         Err(error) if absence.is_none() && !is_closing => {
-            return output.give(&Answer { problem: Some(error.message), ..Answer::bare(Outcome::Present) });
+            return output.give(&Answer { problem: Some(error.to_string()), ..Answer::bare(Outcome::Present) });
         }
         connected => connected?,
     };
-    let call = Call { env, dir, store, kind, transport, verb, output };
+    let call = Call { dir, store, kind, transport, verb, output };
     match call.begin(absence.as_deref())? {
         Some(refusal) => call.output.give(&refusal),
         None => call.listen(deadline),
@@ -88,7 +91,6 @@ pub fn run(env: Env, command: &'static str, verb: Verb, print: Print) -> Result<
 }
 
 struct Call {
-    env: Env,
     dir: Utf8PathBuf,
     store: Store,
     kind: Kind,
@@ -111,7 +113,7 @@ impl Call {
         if !self.kind.is_exclusive() {
             return Ok(Holder::Us);
         }
-        registry::visit(self.env, &self.store, self.transport.recipient(), absence, wish)
+        registry::visit(&self.store, self.transport.recipient(), absence, wish)
     }
 
     fn lock(&self) -> Result<File> {

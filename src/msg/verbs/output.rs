@@ -7,9 +7,9 @@ use camino::Utf8PathBuf;
 use serde_json::Value;
 
 use super::PATIENCE;
-use crate::error::Result;
 use crate::msg::answer::{Answer, Outcome, Reader};
 use crate::msg::{absence, sleep_while_away};
+use crate::sys::error::Result;
 
 /// Must fail unless the line was written, because the cursor moves once it returns.
 pub type Print = fn(&Value) -> Result<()>;

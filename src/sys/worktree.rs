@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::{files, text};
+use crate::sys::{files, text};
 
 pub struct Worktree {
     /// The folder itself when it is in no repository.

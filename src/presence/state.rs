@@ -1,20 +1,17 @@
 //! The shared fact and its file format. Readers take no lock, because writes are renames.
 
-mod change;
-
 use std::borrow::Cow;
 use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-pub use self::change::{Change, change, lock};
-use crate::clock::Stamp;
-use crate::error::{Error, Result};
-use crate::files;
-use crate::note::Note;
+use crate::presence::note::Note;
+use crate::sys::clock::Stamp;
+use crate::sys::error::{Error, Result};
+use crate::sys::files;
 
-const VERSION: u64 = 2;
+pub const VERSION: u64 = 2;
 const MAX_BYTES: u64 = 64 * 1024;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -97,7 +94,8 @@ pub fn read(dir: &Utf8Path) -> Result<Found> {
         Some(b'{') => parse(json).or_else(|problem| match serde_json::from_slice(json) {
             Ok(Versioned { version }) if version > VERSION => Err(Error::new(
                 "unsupported_version",
-                format!("{path} has version {version}, and this afkswitch knows up to {VERSION}. Upgrade afkswitch."),
+                format!("{path} has version {version}, and this afkswitch knows up to {VERSION}"),
+                "Upgrade afkswitch.",
             )),
             _ => Ok(Found::Malformed(problem)),
         }),

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::error::{Error, Result};
+use crate::sys::error::{Error, Result};
+use crate::sys::text;
 
 const MAX_CODE_POINTS: usize = 2048;
 
@@ -17,7 +18,7 @@ impl Note {
             return Err(too_long());
         }
         let text =
-            str::from_utf8(bytes).map_err(|_| invalid("is not valid UTF-8, or holds half an emoji. Retype it"))?;
+            str::from_utf8(bytes).map_err(|_| invalid("is not valid UTF-8, or holds half an emoji", "Retype it."))?;
         Self::stored(text.replace("\r\n", "\n").replace('\r', "\n"))
     }
 
@@ -27,7 +28,7 @@ impl Note {
             return Err(too_long());
         }
         if let Some(control) = text.chars().find(|c| c.is_control() && !matches!(c, '\t' | '\n')) {
-            return Err(invalid(&format!("holds the control character U+{:04X}. Remove it", u32::from(control))));
+            return Err(invalid(&format!("holds the control character U+{:04X}", u32::from(control)), "Remove it."));
         }
         Ok((!text.is_empty()).then_some(Self(text)))
     }
@@ -37,10 +38,16 @@ impl Note {
     }
 }
 
-fn too_long() -> Error {
-    invalid("is longer than 2,048 characters. Shorten it")
+/// " (dinner)", or nothing without a note.
+pub fn aside(note: Option<&Note>, limit: usize) -> String {
+    let line = note.map(|note| text::one_line(note.as_str(), limit)).filter(|line| !line.is_empty());
+    line.map(|line| format!(" ({line})")).unwrap_or_default()
 }
 
-fn invalid(problem: &str) -> Error {
-    Error::new("invalid_note", format!("the note {problem}."))
+fn too_long() -> Error {
+    invalid("is longer than 2,048 characters", "Shorten it.")
+}
+
+fn invalid(problem: &str, fix: &str) -> Error {
+    Error::new("invalid_note", format!("the note {problem}"), fix)
 }

@@ -1,16 +1,17 @@
 //! `doctor`.
 
+mod checks;
+
 use std::process::ExitCode;
 
 use serde_json::json;
 
-use super::{print, print_json};
-use crate::env::Env;
-use crate::error::Result;
-use crate::{doctor, text};
+use super::terminal::{print, print_json};
+use crate::sys::error::Result;
+use crate::sys::text;
 
-pub fn run(env: Env, json: bool) -> Result<ExitCode> {
-    let findings = doctor::examine(env)?;
+pub fn run(json: bool) -> Result<ExitCode> {
+    let findings = checks::examine()?;
     let broken = findings.iter().filter(|finding| !finding.ok).count();
     let summary =
         if broken == 0 { "Nothing is broken.".into() } else { format!("Found {}.", text::count(broken, "problem")) };

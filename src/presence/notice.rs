@@ -1,11 +1,11 @@
 //! The notice: what a model is told about presence.
 
-use crate::state::State;
+use crate::presence::state::State;
 
 const MARKER: &str = "[AFKSwitch g";
-const AWAY: &str = include_str!("../commands/away.txt");
-const AWAY_PHONE: &str = include_str!("../commands/away-phone.txt");
-const PRESENT: &str = include_str!("../commands/present.txt");
+const AWAY: &str = include_str!("../../commands/away.txt");
+const AWAY_PHONE: &str = include_str!("../../commands/away-phone.txt");
+const PRESENT: &str = include_str!("../../commands/present.txt");
 
 /// The four lines that identify a notice. The guidance after them may differ between releases.
 #[derive(Debug, Clone, PartialEq)]

@@ -7,10 +7,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 use time::OffsetDateTime;
 
-use super::{Found, Presence, State, VERSION};
-use crate::clock::{self, Stamp};
-use crate::error::{Error, Result};
-use crate::files::{self, Mode};
+use super::state::{self, Found, Presence, State, VERSION};
+use crate::sys::clock::{self, Stamp};
+use crate::sys::error::{Error, Result};
+use crate::sys::files::{self, Mode};
 
 /// What a command did to the state, as read back from the disk.
 pub struct Change {
@@ -38,11 +38,11 @@ pub fn lock(dir: &Utf8Path) -> Result<File> {
 }
 
 /// Sets the presence that `wanted` picks, given the state that holds under the lock.
-pub fn change(dir: &Utf8Path, wanted: impl FnOnce(Option<&State>) -> Presence) -> Result<Change> {
+pub fn save(dir: &Utf8Path, wanted: impl FnOnce(Option<&State>) -> Presence) -> Result<Change> {
     let _lock = lock(dir)?;
     let now = clock::now();
-    let path = super::file(dir);
-    let before = super::read(dir)?;
+    let path = state::file(dir);
+    let before = state::read(dir)?;
     let state = next(before.state(), wanted(before.state()), clock::local(now));
     if matches!(&before, Found::V2(old) if *old == state) {
         return Ok(Change { before, state, backup: None });
@@ -56,9 +56,12 @@ pub fn change(dir: &Utf8Path, wanted: impl FnOnce(Option<&State>) -> Presence) -
         "generation": state.generation,
     });
     files::write(&path, files::pretty_json(&stored).as_bytes(), Mode::Private)?;
-    if super::read(dir)?.state() != Some(&state) {
-        let message = format!("{path} did not read back as it was written. Stop whatever else writes it and retry.");
-        return Err(Error::new("write_failed", message));
+    if state::read(dir)?.state() != Some(&state) {
+        return Err(Error::new(
+            "write_failed",
+            format!("{path} did not read back as it was written"),
+            "Stop whatever else writes it and retry.",
+        ));
     }
     Ok(Change { before, state, backup })
 }

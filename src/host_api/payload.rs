@@ -31,7 +31,7 @@ impl Payload {
                 Err(cause) if cause.kind() == ErrorKind::Interrupted => continue,
                 read => read.ok().filter(|&length| length > 0)?,
             };
-            let chunk = if total == 0 { crate::files::without_bom(&buffer[..length]) } else { &buffer[..length] };
+            let chunk = if total == 0 { crate::sys::files::without_bom(&buffer[..length]) } else { &buffer[..length] };
             if scanner.feed(chunk)? {
                 return Some(scanner.payload);
             }

@@ -17,12 +17,6 @@ fn steers_a_terminal(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// " (dinner)", or nothing without a note.
-pub fn aside(note: Option<&crate::note::Note>, limit: usize) -> String {
-    let line = note.map(|note| one_line(note.as_str(), limit)).filter(|line| !line.is_empty());
-    line.map(|line| format!(" ({line})")).unwrap_or_default()
-}
-
 /// "1 session", "2 sessions".
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
@@ -37,4 +31,8 @@ pub fn after_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
 pub fn sha256(text: &str) -> String {
     use sha2::Digest;
     sha2::Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn json_string(text: &str) -> String {
+    serde_json::to_string(text).expect("a string always serializes")
 }

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::error::{Error, Result};
-use crate::platform;
+use crate::sys::error::{Error, Result};
+use crate::sys::platform;
 
 /// Opens a regular file and gives its length. Anything else, such as a FIFO, is an error and never a wait.
 pub fn open_regular(path: &Utf8Path) -> io::Result<(File, u64)> {
@@ -48,7 +48,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
         return Ok(None);
     }
     serde_json::from_slice(json).map(Some).map_err(|cause| {
-        Error::new("invalid_file", format!("cannot parse {path}: {cause}. Correct it as UTF-8 JSON and try again."))
+        Error::new("invalid_file", format!("cannot parse {path}: {cause}"), "Correct it as UTF-8 JSON and try again.")
     })
 }
 
@@ -127,8 +127,11 @@ pub fn lock(path: &Utf8Path, patience: Duration) -> Result<File> {
                 return Err(Error::write(path, cause));
             }
             Err(_) if started.elapsed() > patience => {
-                let message = format!("another afkswitch process still holds {path}. Let it finish, or end it.");
-                return Err(Error::new("locked", message));
+                return Err(Error::new(
+                    "locked",
+                    format!("another afkswitch process still holds {path}"),
+                    "Let it finish, or end it.",
+                ));
             }
             Err(_) => std::thread::sleep(Duration::from_millis(2)),
         }

@@ -10,8 +10,8 @@ use memchr::memmem::Finder;
 use memchr::{memchr, memchr_iter, memrchr};
 use time::OffsetDateTime;
 
-use crate::files;
-use crate::notice::Header;
+use crate::presence::notice::Header;
+use crate::sys::files;
 
 pub const TAIL_BYTES: u64 = 256 * 1024;
 const BLOCK_BYTES: usize = 16 * 1024;

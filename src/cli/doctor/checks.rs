@@ -1,0 +1,188 @@
+//! Finds what is broken, because a hook that fails is silent by design.
+
+use std::io::Write;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::host_api::host::Host;
+use crate::host_api::setup::Probe;
+use crate::install::layout::{Layout, Options};
+use crate::install::plan::Plan;
+use crate::install::programs::Programs;
+use crate::presence::change;
+use crate::presence::notice::Header;
+use crate::presence::state::{self, Found, Presence};
+use crate::sys::error::{Error, Result};
+use crate::sys::{env, platform, process, text};
+use crate::{hosts, msg};
+
+const START: &str = r#"{"hook_event_name":"SessionStart","source":"startup"}"#;
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub subject: &'static str,
+    pub ok: bool,
+    pub message: String,
+    pub fix: Option<String>,
+}
+
+/// What a check saw: a line of good news, or a problem.
+type Check = Result<String>;
+
+pub fn examine() -> Result<Vec<Finding>> {
+    let programs = Programs::find()?;
+    let mut checks = vec![("state", state())];
+    let mut any_installed = false;
+    for &host in hosts::ALL {
+        let found = self::host(host, &programs).unwrap_or_else(|error| vec![Err(error)]);
+        any_installed |= !found.is_empty();
+        if found.is_empty() && host.setup.is_found() {
+            checks
+                .push((host.name(), Ok(format!("not installed; `afkswitch install --host {}` adds it", host.name()))));
+        }
+        checks.extend(
+            found.into_iter().chain(host.setup.rivals().into_iter().map(Err)).map(|check| (host.name(), check)),
+        );
+    }
+    if !any_installed {
+        checks
+            .push(("hosts", Err(Error::broken("afkswitch is not installed in any host", "Run `afkswitch install`."))));
+    }
+    checks.extend(msg::checks().into_iter().map(|check| ("msg", check)));
+    let finding = |(subject, check): (_, Check)| match check {
+        Ok(message) => Finding { subject, ok: true, message, fix: None },
+        Err(Error { what, fix, .. }) => Finding { subject, ok: false, message: what, fix: Some(fix) },
+    };
+    Ok(checks.into_iter().map(finding).collect())
+}
+
+fn state() -> Check {
+    let dir = env::state_dir()?;
+    let path = state::file(&dir);
+    let found = state::read(&dir)?;
+    if let Found::Malformed(problem) = found {
+        let fix = "Run `afkswitch afk` or `afkswitch back`, which keeps a copy and starts a new file.";
+        return Err(Error::broken(format!("{path} is malformed: {problem}"), fix));
+    }
+    let existing = dir.ancestors().find(|folder| folder.exists()).unwrap_or(&dir);
+    tempfile::tempfile_in(existing)
+        .and_then(|mut file| file.write_all(b"\n"))
+        .map_err(|cause| Error::write(&path, cause))?;
+    if dir.exists() {
+        change::lock(&dir)?;
+    }
+    Ok(found
+        .state()
+        .map_or(format!("none yet; {path} can be written"), |state| format!("{} in {path}", state.status())))
+}
+
+/// Nothing if afkswitch is not installed in this host.
+fn host(host: &Host, programs: &Programs) -> Result<Vec<Check>> {
+    let mut checks = Vec::new();
+    let mut seen = Vec::new();
+    for project in [false, true] {
+        let options = Options { programs: programs.clone(), project, switch: true };
+        let layout = match host.setup.layout(&options) {
+            Err(_) if project => continue,
+            layout => layout?,
+        };
+        if !seen.contains(&layout.hooks_file) {
+            checks.extend(installation(host, &layout, options)?);
+            seen.push(layout.hooks_file.clone());
+        }
+    }
+    if checks.is_empty() && host.setup.is_from_marketplace() {
+        let on_path = |name: &str| {
+            env::which(name).ok_or_else(|| {
+                Error::broken(format!("the marketplace plugin needs {name} on PATH"), "Add its folder to PATH.")
+            })
+        };
+        let bare =
+            |hook: Utf8PathBuf| Probe { argv: vec![hook.to_string()], program: hook, payload: START, is_slash: false };
+        checks.push(on_path("afkswitch").and(on_path("presence-hook")).and_then(|hook| answers(&bare(hook))));
+    }
+    if !checks.is_empty() {
+        checks.extend(host.setup.obstacles()?.into_iter().map(Err));
+    }
+    Ok(checks)
+}
+
+fn installation(host: &Host, layout: &Layout, options: Options) -> Result<Vec<Check>> {
+    let probes = host.setup.probes(layout)?;
+    if probes.is_empty() && !layout.is_installed() {
+        return Ok(Vec::new());
+    }
+    let installed: Vec<_> = probes.iter().map(|probe| probe.program.clone()).collect();
+    let switch = host.setup.has_switch(layout);
+    let flags =
+        [(options.project, " --project"), (!switch, " --no-switch")].map(|(on, flag)| if on { flag } else { "" });
+    let reinstall = format!("Run `afkswitch install --host {}{}`.", host.name(), flags.concat());
+
+    let run = |probe: &Probe| {
+        if !platform::is_executable(&probe.program) {
+            return Err(Error::broken(format!("{} is missing or not executable", probe.program), &reinstall));
+        }
+        answers(probe)
+    };
+    let mut plan = Plan::default();
+    host.setup
+        .layout(&Options { programs: options.programs.as_installed(&installed), switch, ..options })?
+        .install(&mut plan)?;
+    // A cloned repository can put any command in its hook file, so that runs only if it is what we would write.
+    let is_trusted = !options.project || plan.paths().all(|path| path != layout.hooks_file);
+    let mut checks: Vec<Check> = probes.iter().filter(|_| is_trusted).map(run).collect();
+    if !plan.is_empty() {
+        let paths: Vec<_> = plan.paths().map(Utf8Path::as_str).collect();
+        checks.push(Err(Error::broken(format!("stale or missing: {}", paths.join(", ")), reinstall)));
+    }
+    Ok(checks)
+}
+
+/// Runs an installed command as its host would, but with no environment and a state of its own.
+fn answers(probe: &Probe) -> Check {
+    let name = if probe.is_slash { "afkswitch slash" } else { "presence-hook" };
+    let silent = |why: String| {
+        Error::broken(
+            format!("{name} does not answer: {why}"),
+            "Reinstall both binaries, then run `afkswitch install`.",
+        )
+    };
+    let temp =
+        |cause| Error::broken(format!("cannot make a scratch folder: {cause}"), "Point TMPDIR at a writable folder.");
+    let scratch = tempfile::tempdir().map_err(temp)?;
+    let dir = camino::absolute_utf8(scratch.path()).map_err(temp)?;
+    let away = change::save(&dir, |_| Presence::Away(None))?.state;
+    let mut command = Command::new(&probe.argv[0]);
+    command
+        .args(&probe.argv[1..])
+        .env_clear()
+        .env("AFKSWITCH_STATE_DIR", &dir)
+        .env(platform::HOME_VARIABLE, &dir)
+        .env("PATH", "")
+        .current_dir(&dir);
+    let started = Instant::now();
+    let output = process::run(&mut command, probe.payload.as_bytes(), Duration::from_secs(5));
+    let took = started.elapsed();
+    let output = output.map_err(|cause| silent(cause.to_string()))?;
+    let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+    if output.status.success() && holds(&reply, &Header::of(&away)) {
+        return Ok(format!("{name} answers in {:.1} ms", took.as_secs_f64() * 1000.0));
+    }
+    Err(silent(text::one_line(
+        &format!("no notice, {} {}", output.status, String::from_utf8_lossy(&output.stderr)),
+        200,
+    )))
+}
+
+fn holds(reply: &Value, header: &Header) -> bool {
+    match reply {
+        Value::String(text) => Header::find(text).as_ref() == Some(header),
+        Value::Array(items) => items.iter().any(|item| holds(item, header)),
+        Value::Object(fields) => fields.values().any(|field| holds(field, header)),
+        _ => false,
+    }
+}

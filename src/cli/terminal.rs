@@ -1,0 +1,39 @@
+//! Standard input and output.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use serde_json::Value;
+
+use crate::sessions::report::Colour;
+use crate::sys::error::{Error, Result};
+use crate::sys::{env, files};
+
+/// Prints a line. A reader that has seen enough, as `head` does, is no error.
+pub fn print(line: &str) -> Result<ExitCode> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(output_failed(cause)),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+pub fn output_failed(cause: io::Error) -> Error {
+    Error::new("output_failed", format!("cannot write to standard output: {cause}"), "Check where it is redirected.")
+}
+
+pub fn print_json(value: &Value) -> Result<ExitCode> {
+    print(&value.to_string())
+}
+
+pub fn colour() -> Colour {
+    Colour(io::stdout().is_terminal() && env::var("NO_COLOR").is_none() && env::var("TERM").as_deref() != Some("dumb"))
+}
+
+/// Standard input, without a BOM, and cut at a length that no note or post may have.
+pub fn read_stdin() -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    io::Read::read_to_end(&mut io::Read::take(io::stdin(), 1 << 20), &mut bytes).map_err(|cause| {
+        Error::new("read_failed", format!("cannot read standard input: {cause}"), "Give the text as an argument.")
+    })?;
+    Ok(files::without_bom(&bytes).to_vec())
+}

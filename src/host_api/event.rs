@@ -1,0 +1,72 @@
+//! What a host's hooks tell us, in words that belong to no host.
+
+use camino::Utf8PathBuf;
+
+use super::payload::Payload;
+use super::transcript::Format;
+
+/// All that `presence-hook` needs of a host. It stands apart from `Host`, so that the hook links no installer.
+pub struct Hooks {
+    /// As `--host` takes it, then any aliases.
+    pub names: &'static [&'static str],
+    /// What the human types before `afk` and `back`.
+    pub sigil: char,
+    /// Gets the payload, and `--event` if that was given.
+    pub trigger: fn(&Payload, Option<&str>) -> Option<Trigger>,
+    /// One line of the host's JSON. Gets the event's name, the context for the model and the message for the human.
+    pub reply: fn(&str, &str, Option<&str>) -> String,
+    /// `None` if the host's transcript does not keep notices.
+    pub transcript: Option<&'static Format>,
+}
+
+impl Hooks {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.names.iter().any(|known| known.eq_ignore_ascii_case(name))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Event {
+    Start(Start),
+    Prompt,
+    AfterTools,
+    /// One model call, in a host that forgets the notice afterwards.
+    ModelCall,
+    /// A subagent's event, or our own command, which `afkswitch slash` answers once it has saved.
+    NotOurs,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Start {
+    Fresh,
+    Resume,
+    Compact,
+    Fork,
+}
+
+/// What started one run of the hook.
+pub struct Trigger {
+    pub event: Event,
+    /// The host's name for the event, which its reply must repeat.
+    pub name: &'static str,
+    pub transcript: Option<Utf8PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Slash {
+    Afk,
+    Back,
+    /// Leave, and drive this session from the phone.
+    Phone,
+}
+
+/// A command of ours as the human typed it.
+pub struct Typed {
+    pub slash: Slash,
+    /// Bytes, so that a note that is not Unicode is refused and not repaired.
+    pub arguments: Vec<u8>,
+    pub event: &'static str,
+    pub session: Option<String>,
+    /// A scheduled wake-up that repeats what was once typed.
+    pub is_tick: bool,
+}

@@ -1,0 +1,39 @@
+//! A host, as a value that says what it can do.
+
+use super::event::{Hooks, Slash, Typed};
+use super::payload::Payload;
+use super::session::Sessions;
+use super::setup::Setup;
+
+pub struct Host {
+    pub hooks: &'static Hooks,
+    pub title: &'static str,
+    /// An experimental host is installed only when named.
+    pub is_experimental: bool,
+    /// The command of ours in a payload for `afkswitch slash`, if the human typed one.
+    pub typed: fn(&Payload) -> Option<Typed>,
+    /// What the model is told to do for `--wake`, where sessions can message each other.
+    pub wake_steps: Option<fn(Slash) -> String>,
+    /// Holds the session's id in the model's shell.
+    pub session_variable: Option<&'static str>,
+    /// Holds the host's process id there.
+    #[cfg_attr(not(feature = "msg"), expect(dead_code))]
+    pub pid_variable: Option<&'static str>,
+    /// Whether its model has ScheduleWakeup and Monitor.
+    #[cfg_attr(not(feature = "msg"), expect(dead_code))]
+    pub can_sleep: bool,
+    pub setup: &'static dyn Setup,
+    pub sessions: Option<&'static dyn Sessions>,
+}
+
+impl Host {
+    pub fn name(&self) -> &'static str {
+        self.hooks.names[0]
+    }
+}
+
+impl PartialEq for Host {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}

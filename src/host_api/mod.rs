@@ -1,0 +1,8 @@
+//! What a host must supply, and what it gets. Nothing here names a host.
+
+pub mod event;
+pub mod host;
+pub mod payload;
+pub mod session;
+pub mod setup;
+pub mod transcript;

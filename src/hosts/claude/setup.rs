@@ -1,0 +1,179 @@
+//! Our plugin in Claude Code: where it goes, and what gets in its way.
+
+use std::time::SystemTime;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::Value;
+
+use crate::host_api::setup::{Probe, Setup};
+use crate::hosts::handlers;
+use crate::install::layout::{self, Folder, Layout, Options};
+use crate::install::rules::Rules;
+use crate::sys::error::{Error, Result};
+use crate::sys::text::json_string;
+use crate::sys::worktree::Worktree;
+use crate::sys::{env, files};
+
+/// The plugin as installed from this repository's marketplace.
+const MARKETPLACE_ID: &str = "afkswitch@afkswitch-rs";
+const FOLDER: &str = "skills/afkswitch";
+
+pub struct Plugin;
+
+impl Setup for Plugin {
+    fn is_found(&self) -> bool {
+        env::which("claude").is_some() || folder().is_ok_and(|folder| folder.is_dir())
+    }
+
+    /// A plugin folder inside the skills folder loads with no install step and no edit to settings.json.
+    fn layout(&self, options: &Options) -> Result<Layout> {
+        let path = plugin_folder(options.project)?;
+        let mut hooks = options.programs.fill(include_str!("../../../hooks/claude.json"));
+        if let (false, Some(hooks)) = (options.switch, hooks.as_object_mut()) {
+            hooks.shift_remove("modules");
+        }
+        let program = format!("const AFKSWITCH = {}", json_string(options.programs.afkswitch.as_str()));
+        let switch = include_str!("../../../hooks/switch.tsx").replace("const AFKSWITCH = 'afkswitch'", &program);
+        let files = vec![
+            // The paths in here are this machine's.
+            (".gitignore", options.project.then(|| "*\n".into())),
+            ("commands/afk.md", Some(include_str!("../../../commands/afk.md").into())),
+            ("commands/back.md", Some(include_str!("../../../commands/back.md").into())),
+            ("hooks/switch.tsx", options.switch.then_some(switch)),
+            ("hooks/claude.json", Some(files::pretty_json(&hooks))),
+            (".claude-plugin/plugin.json", Some(include_str!("../../../manifests/claude/plugin.json").into())),
+        ];
+        Ok(Layout {
+            hooks_file: path.join("hooks/claude.json"),
+            entries: None,
+            files: Vec::new(),
+            folders: vec![Folder { path, files, generated: &[".claude-plugin/types", "tsconfig.json"] }],
+            next: "Start Claude Code, and restart any session that is running. Then type /afk to leave and /back to return.",
+        })
+    }
+
+    fn left_installed(&self, project: bool) -> Vec<String> {
+        let line = |place: &str, command: &str| format!("Still installed {place}. `{command}` removes that.");
+        let mut lines = Vec::new();
+        if let Some(path) = plugin_folder(!project).ok().filter(|path| layout::is_ours(path)) {
+            let command = if project { "afkswitch uninstall" } else { "afkswitch uninstall --project" };
+            lines.push(line(&format!("in {path}"), command));
+        }
+        if is_installed_from_marketplace() {
+            lines.push(line("from the marketplace", &format!("claude plugin uninstall {MARKETPLACE_ID}")));
+        }
+        lines
+    }
+
+    fn rivals(&self) -> Vec<Error> {
+        let mut configs: Vec<_> = [folder(), project_config()].into_iter().flatten().collect();
+        configs.dedup();
+        let mut rivals: Vec<_> =
+            configs.iter().flat_map(|config| layout::rival_skills(&config.join("skills"))).collect();
+        let mut ours: Vec<_> =
+            configs.iter().map(|config| config.join(FOLDER)).filter(|path| layout::is_ours(path)).collect();
+        for id in marketplace_plugins() {
+            let fix = format!("Run `claude plugin uninstall {id}`.");
+            if id != MARKETPLACE_ID {
+                rivals.push(Error::broken(format!("the Python AFKSwitch ({id}) also claims /afk and /back"), fix));
+            } else if let Some(path) = ours.first() {
+                rivals.push(Error::broken(format!("afkswitch is installed twice, in {path} and as {id}"), fix));
+            }
+        }
+        if let (Some(project), Some(user)) = (ours.pop(), ours.pop()) {
+            let what = format!("afkswitch is installed twice, in {user} and in {project}");
+            rivals.push(Error::broken(what, "Run `afkswitch uninstall --project`."));
+        }
+        rivals
+    }
+
+    fn obstacles(&self) -> Result<Vec<Error>> {
+        let path = settings_file()?;
+        let settings: Value = files::read_json(&path)?.unwrap_or_default();
+        let mut found = Vec::new();
+        if settings["disableAllHooks"] == true {
+            found.push(Error::broken(format!("{path} turns all hooks off"), "Remove `disableAllHooks` from it."));
+        }
+        if settings["enabledPlugins"]["afkswitch@skills-dir"] == false {
+            found.push(Error::broken("the plugin is disabled", "Run `claude plugin enable afkswitch@skills-dir`."));
+        }
+        Ok(found)
+    }
+
+    fn probes(&self, layout: &Layout) -> Result<Vec<Probe>> {
+        handlers::probes(
+            layout,
+            handlers::START,
+            r#"{"hook_event_name":"UserPromptExpansion","command_name":"afkswitch:afk"}"#,
+        )
+    }
+
+    fn has_projects(&self) -> bool {
+        true
+    }
+
+    fn has_switch(&self, layout: &Layout) -> bool {
+        files::read_json::<Value>(&layout.hooks_file).ok().flatten().is_none_or(|hooks| hooks.get("modules").is_some())
+    }
+
+    fn is_from_marketplace(&self) -> bool {
+        is_installed_from_marketplace()
+    }
+
+    fn rules(&self) -> Result<Option<Rules>> {
+        Ok(Some(Rules { path: settings_file()?, text: include_str!("../../../manifests/claude/allow.json") }))
+    }
+}
+
+pub fn folder() -> Result<Utf8PathBuf> {
+    env::folder("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+/// Never `~/.claude`, which is the default profile even while CLAUDE_CONFIG_DIR names another.
+fn project_config() -> Result<Utf8PathBuf> {
+    let root = Worktree::around(&env::cwd()?).root;
+    if env::home().is_ok_and(|home| home.canonicalize().ok() == root.canonicalize().ok()) {
+        return Err(Error::new(
+            "usage",
+            format!("{root} is your home folder, not a project"),
+            "Go to a repository, or leave out --project.",
+        ));
+    }
+    Ok(root.join(".claude"))
+}
+
+fn plugin_folder(project: bool) -> Result<Utf8PathBuf> {
+    let config = if project { project_config()? } else { folder()? };
+    Ok(config.join(FOLDER))
+}
+
+fn settings_file() -> Result<Utf8PathBuf> {
+    Ok(folder()?.join("settings.json"))
+}
+
+/// The ids of the marketplace plugins called afkswitch that are installed and not turned off.
+fn marketplace_plugins() -> Vec<String> {
+    let read = |name: &str| folder().ok().and_then(|config| files::read_json(&config.join(name)).ok()?);
+    let [installed, settings]: [Value; 2] =
+        ["plugins/installed_plugins.json", "settings.json"].map(|name| read(name).unwrap_or_default());
+    let enabled = &settings["enabledPlugins"];
+    let mut ids: Vec<_> = [&installed["plugins"], enabled]
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flat_map(|plugins| plugins.keys().cloned())
+        .filter(|id| id.starts_with("afkswitch@") && id != "afkswitch@skills-dir" && enabled[id] != false)
+        .collect();
+    ids.sort();
+    ids.dedup();
+    ids
+}
+
+pub fn is_installed_from_marketplace() -> bool {
+    marketplace_plugins().iter().any(|id| id == MARKETPLACE_ID)
+}
+
+/// Whether `afkswitch install` had covered `folder` by the time `started`.
+pub fn was_installed(cwd: &Utf8Path, started: SystemTime) -> bool {
+    let configs = folder().into_iter().chain(cwd.ancestors().map(|folder| folder.join(".claude")));
+    configs.filter_map(|config| layout::installed_at(&config.join(FOLDER))).any(|at| at <= started)
+}

@@ -1,0 +1,78 @@
+//! Claude Code's transcript.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::host_api::payload::Lenient;
+use crate::host_api::session::Words;
+use crate::host_api::transcript::{Format, Record, Step};
+use crate::presence::notice::Header;
+use crate::sys::clock;
+
+pub static FORMAT: Format = Format {
+    notice_needle: r#""hook_additional_context""#,
+    compaction_needle: r#""compact_boundary""#,
+    conversation_needles: [r#""user""#, r#""assistant""#],
+    parse: record,
+};
+
+#[derive(Deserialize)]
+pub struct Line<'a> {
+    #[serde(rename = "type", borrow)]
+    pub kind: Cow<'a, str>,
+    subtype: Option<String>,
+    pub timestamp: Option<String>,
+    #[serde(rename = "isSidechain", default)]
+    is_subagent: bool,
+    attachment: Option<Attachment<'a>>,
+    pub message: Option<Message<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Attachment<'a> {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+pub struct Message<'a> {
+    id: Option<String>,
+    model: Option<String>,
+    #[serde(borrow)]
+    pub content: Option<&'a RawValue>,
+}
+
+pub fn line(bytes: &[u8]) -> Option<Line<'_>> {
+    serde_json::from_slice(bytes).ok().filter(|line: &Line| !line.is_subagent)
+}
+
+fn record(bytes: &[u8]) -> Option<Record> {
+    let line = line(bytes)?;
+    let step = match &*line.kind {
+        "attachment" => {
+            let content = line.attachment.filter(|found| found.kind == "hook_additional_context")?.content?;
+            // Every hook on one event shares the record.
+            let contexts: Vec<Lenient> = serde_json::from_str(content.get()).ok()?;
+            return contexts.into_iter().rev().find_map(|context| Header::find(&context.text())).map(Record::Notice);
+        }
+        "system" => return (line.subtype? == "compact_boundary").then_some(Record::Compaction),
+        "assistant" => {
+            // The host writes these itself, with no model call and no hook.
+            let real = line.message.filter(|message| message.model.as_deref() != Some("<synthetic>"));
+            real.and_then(|message| message.id).map_or(Step::Other, Step::Reply)
+        }
+        "user" => Step::Other,
+        _ => return None,
+    };
+    Some(Record::Conversation(line.timestamp.as_deref().and_then(clock::parse), step))
+}
+
+/// What the model said to the human in one transcript line.
+pub fn words(bytes: &[u8]) -> Option<Words> {
+    let line = line(bytes).filter(|line| line.kind == "assistant")?;
+    Words::from_blocks(line.message?.content?, line.timestamp.as_deref())
+}

@@ -1,0 +1,22 @@
+//! Codex.
+
+mod hook;
+mod sessions;
+mod setup;
+mod transcript;
+
+pub use self::hook::HOOKS;
+use crate::host_api::host::Host;
+
+pub static HOST: Host = Host {
+    hooks: &HOOKS,
+    title: "Codex",
+    is_experimental: true,
+    typed: hook::typed,
+    wake_steps: None,
+    session_variable: Some("CODEX_THREAD_ID"),
+    pid_variable: None,
+    can_sleep: false,
+    setup: &setup::Skills,
+    sessions: Some(&sessions::Rollouts),
+};

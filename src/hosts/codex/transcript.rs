@@ -1,0 +1,81 @@
+//! Codex's transcript, which it calls a rollout.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::host_api::session::Words;
+use crate::host_api::transcript::{Format, Record, Step};
+use crate::presence::notice::Header;
+use crate::sys::clock;
+
+pub static FORMAT: Format = Format {
+    notice_needle: r#""developer""#,
+    compaction_needle: r#""compacted""#,
+    conversation_needles: [r#""response_item""#, r#""event_msg""#],
+    parse: record,
+};
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Cow<'a, str>,
+    timestamp: Option<String>,
+    #[serde(default)]
+    payload: Item<'a>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+struct Item<'a> {
+    #[serde(rename = "type")]
+    kind: String,
+    role: Option<String>,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+    item: Option<Box<Item<'a>>>,
+    #[serde(rename = "internal_chat_message_metadata_passthrough")]
+    metadata: Option<Metadata>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    content_item_kinds: Option<Vec<String>>,
+}
+
+fn record(bytes: &[u8]) -> Option<Record> {
+    let Line { kind, timestamp, payload } = serde_json::from_slice(bytes).ok()?;
+    let step = match (&*kind, payload.kind.as_str(), payload.role.as_deref()) {
+        ("compacted", ..) => return Some(Record::Compaction),
+        ("response_item", "message", Some("developer")) => match notice(&payload) {
+            Some(header) => return Some(Record::Notice(header)),
+            None => Step::Other,
+        },
+        ("response_item", "message", Some("assistant")) => Step::ModelOutput,
+        ("response_item", call, _) if call.ends_with("_call") => Step::ModelOutput,
+        ("event_msg", "item_completed", _) => match payload.item.as_ref().map(|item| item.kind.as_str()) {
+            Some("UserMessage" | "CommandExecution") => Step::HookDue,
+            _ => Step::Other,
+        },
+        ("response_item" | "event_msg", ..) => Step::Other,
+        _ => return None,
+    };
+    Some(Record::Conversation(timestamp.as_deref().and_then(clock::parse), step))
+}
+
+fn notice(message: &Item) -> Option<Header> {
+    // These labels are internal and behind a feature flag, so they count only when present.
+    let kinds = message.metadata.as_ref().and_then(|metadata| metadata.content_item_kinds.as_ref());
+    if kinds.is_some_and(|kinds| kinds.iter().all(|kind| kind != "hooks.additional_context")) {
+        return None;
+    }
+    Words::texts(message.content?).iter().rev().find_map(|text| Header::find(text))
+}
+
+/// What the model said to the human in one rollout line.
+pub fn words(bytes: &[u8]) -> Option<Words> {
+    let line: Line = serde_json::from_slice(bytes).ok()?;
+    let said = line.kind == "response_item" && line.payload.role.as_deref() == Some("assistant");
+    Words::from_blocks(line.payload.content.filter(|_| said)?, line.timestamp.as_deref())
+}
