@@ -11,11 +11,12 @@ mod tests;
 
 use std::io::{self, Write};
 
-use crate::host_api::event::{Event, Hooks};
+use crate::host_api::event::{Audience, Event, Hooks};
 use crate::host_api::payload::Payload;
 use crate::host_api::transcript::Tail;
 use crate::hosts;
-use crate::presence::{note, notice, state};
+use crate::presence::state::{self, State};
+use crate::presence::{note, notice, ring};
 use crate::sys::{env, platform};
 
 pub fn main() {
@@ -35,15 +36,33 @@ fn answer() -> Option<String> {
     let dir = env::state_dir().ok()?;
     let found = state::read(&dir).ok()?;
     let state = found.state()?;
-    let tail = || Tail::read(trigger.transcript.as_deref()?, hooks.transcript?, |_| {}).ok();
-    if !decide::speaks(state, trigger.event, tail) {
-        return None;
-    }
-    let reminder = (state.is_away() && trigger.event != Event::AfterTools).then(|| {
-        let note = note::aside(state.note(), 60);
-        format!("afkswitch: you are marked away{note}. Type {}back if you are here.", hooks.sigil)
-    });
-    Some((hooks.reply)(trigger.name, &notice::render(state, state::has_messaging(&dir)), reminder.as_deref()) + "\n")
+    let format = if let Audience::Subagent(Some(own)) = trigger.audience { Some(own) } else { hooks.transcript };
+    let tail = || Tail::read(trigger.transcript.as_deref()?, format?, |_| {}).ok();
+    let speaks = decide::speaks(state, trigger.event, tail);
+    let (context, reminder) = match &trigger.audience {
+        Audience::Subagent(_) => {
+            (speaks.then(|| notice::render_for_subagent(state, state::has_messaging(&dir)))?, None)
+        }
+        Audience::Session(id) => {
+            let may_ring = state.is_away() && trigger.event != Event::NotOurs;
+            let is_rung = may_ring && id.as_ref().is_some_and(|id| ring::is_rung(&dir, id));
+            let notice = speaks.then(|| notice::render(state, state::has_messaging(&dir)));
+            let context = match (notice, is_rung) {
+                // A notice is known in the transcript by how its context starts.
+                (Some(notice), true) => format!("{notice}\n\n{}", ring::LINE),
+                (None, true) => ring::LINE.into(),
+                (notice, false) => notice?,
+            };
+            let is_reminded = speaks && state.is_away() && trigger.event != Event::AfterTools;
+            (context, is_reminded.then(|| reminder(state, hooks.sigil)))
+        }
+    };
+    Some((hooks.reply)(trigger.name, &context, reminder.as_deref()) + "\n")
+}
+
+/// For a human who is back and forgot to say so.
+fn reminder(state: &State, sigil: char) -> String {
+    format!("afkswitch: you are marked away{}. Type {sigil}back if you are here.", note::aside(state.note(), 60))
 }
 
 /// `--host` and `--event`, or `None` for anything else. Shared with `afkswitch slash`, which must not exit 2 either.

@@ -8,7 +8,7 @@ use crate::host_api::event::{Event, Start};
 use crate::host_api::transcript::Tail;
 use crate::hosts;
 use crate::presence::note::Note;
-use crate::presence::notice::{Header, render};
+use crate::presence::notice::{Header, render, render_for_subagent};
 use crate::presence::state::{Presence, State};
 use crate::sys::clock::Stamp;
 
@@ -149,7 +149,8 @@ fn a_note_cannot_pose_as_another_line() {
 #[test]
 fn the_guidance_keeps_to_its_size() {
     let guidance = |state, messaging| render(&state, messaging).splitn(5, '\n').last().unwrap().chars().count();
-    assert!(guidance(away(""), false) <= 700 && guidance(present(), true) <= 250);
+    assert!(render(&away(&"n".repeat(60)), false).chars().count() < 820 && guidance(present(), true) <= 250);
+    assert!(render_for_subagent(&away(""), true).len() < render(&away(""), false).len() / 2);
     assert!(guidance(away(""), true) - guidance(away(""), false) <= 300);
 }
 

@@ -32,7 +32,7 @@ pub enum Event {
     AfterTools,
     /// One model call, in a host that forgets the notice afterwards.
     ModelCall,
-    /// A subagent's event, or our own command, which `afkswitch slash` answers once it has saved.
+    /// Our own command, which `afkswitch slash` answers once it has saved.
     NotOurs,
 }
 
@@ -49,7 +49,17 @@ pub struct Trigger {
     pub event: Event,
     /// The host's name for the event, which its reply must repeat.
     pub name: &'static str,
+    /// That of the audience.
     pub transcript: Option<Utf8PathBuf>,
+    pub audience: Audience,
+}
+
+/// Whose model reads the reply.
+pub enum Audience {
+    /// With its id, if the host gives one.
+    Session(Option<String>),
+    /// With the format of its own transcript, if that is not the session's.
+    Subagent(Option<&'static Format>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 
 use super::handlers;
-use crate::host_api::event::{Event, Hooks, Trigger};
+use crate::host_api::event::{Audience, Event, Hooks, Trigger};
 use crate::host_api::host::Host;
 use crate::host_api::payload::Payload;
 use crate::host_api::setup::{Probe, Setup};
@@ -31,7 +31,12 @@ const EVENT: &str = "PreInvocation";
 
 /// The only event that we register. Older versions do not name it in the payload.
 fn trigger(_: &Payload, event: Option<&str>) -> Option<Trigger> {
-    event.is_none_or(|name| name == EVENT).then_some(Trigger { event: Event::ModelCall, name: EVENT, transcript: None })
+    event.is_none_or(|name| name == EVENT).then_some(Trigger {
+        event: Event::ModelCall,
+        name: EVENT,
+        transcript: None,
+        audience: Audience::Session(None),
+    })
 }
 
 /// The host parses this strictly: one unknown field fails the hook.

@@ -1,6 +1,6 @@
 //! The hook protocol that Claude Code and Codex share.
 
-use crate::host_api::event::{Event, Slash, Start, Trigger};
+use crate::host_api::event::{Audience, Event, Slash, Start, Trigger};
 use crate::host_api::payload::Payload;
 use crate::sys::text::{self, json_string};
 
@@ -11,9 +11,14 @@ pub fn trigger(
     is_ours: fn(&str) -> bool,
 ) -> Option<Trigger> {
     let name = name.map(str::to_owned).or_else(|| payload.text("hook_event_name"))?;
-    let name = ["SessionStart", "UserPromptSubmit", after_tools].into_iter().find(|known| *known == name)?;
+    let name =
+        ["SessionStart", "SubagentStart", "UserPromptSubmit", after_tools].into_iter().find(|known| *known == name)?;
+    let is_subagent = name == "SubagentStart" || is_subagent(payload);
     let event = match name {
-        _ if is_subagent(payload) => Event::NotOurs,
+        // It may be a finished subagent that was given more to do.
+        "SubagentStart" => Event::Start(Start::Resume),
+        // A subagent's task, which is never a command of ours.
+        "UserPromptSubmit" if is_subagent => Event::Prompt,
         "SessionStart" => Event::Start(match payload.text("source").as_deref() {
             Some("startup" | "clear") => Start::Fresh,
             Some("resume") => Start::Resume,
@@ -26,7 +31,8 @@ pub fn trigger(
         "UserPromptSubmit" => Event::Prompt,
         _ => Event::AfterTools,
     };
-    Some(Trigger { event, name, transcript: payload.text("transcript_path").map(Into::into) })
+    let audience = if is_subagent { Audience::Subagent(None) } else { Audience::Session(payload.text("session_id")) };
+    Some(Trigger { event, name, transcript: payload.text("transcript_path").map(Into::into), audience })
 }
 
 pub fn is_subagent(payload: &Payload) -> bool {

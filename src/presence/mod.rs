@@ -3,4 +3,5 @@
 pub mod change;
 pub mod note;
 pub mod notice;
+pub mod ring;
 pub mod state;

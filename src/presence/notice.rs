@@ -3,9 +3,16 @@
 use crate::presence::state::State;
 
 const MARKER: &str = "[AFKSwitch g";
-const AWAY: &str = include_str!("../../commands/away.txt");
-const AWAY_PHONE: &str = include_str!("../../commands/away-phone.txt");
-const PRESENT: &str = include_str!("../../commands/present.txt");
+const SESSION: Guidance = Guidance {
+    away: include_str!("../../commands/away.txt"),
+    phone: include_str!("../../commands/away-phone.txt"),
+    present: include_str!("../../commands/present.txt"),
+};
+const SUBAGENT: Guidance = Guidance {
+    away: include_str!("../../commands/away-subagent.txt"),
+    phone: include_str!("../../commands/away-subagent-phone.txt"),
+    present: include_str!("../../commands/present-subagent.txt"),
+};
 
 /// The four lines that identify a notice. The guidance after them may differ between releases.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,10 +38,27 @@ impl Header {
 }
 
 pub fn render(state: &State, has_messaging: bool) -> String {
-    let guidance = match (state.is_away(), has_messaging) {
-        (true, true) => [AWAY, AWAY_PHONE],
-        (true, false) => [AWAY, ""],
-        (false, _) => [PRESENT, ""],
-    };
-    format!("{}\n{}", Header::of(state).0, guidance.concat().trim_end())
+    SESSION.render(state, has_messaging)
+}
+
+pub fn render_for_subagent(state: &State, has_messaging: bool) -> String {
+    SUBAGENT.render(state, has_messaging)
+}
+
+/// What follows the header.
+struct Guidance {
+    away: &'static str,
+    phone: &'static str,
+    present: &'static str,
+}
+
+impl Guidance {
+    fn render(&self, state: &State, has_messaging: bool) -> String {
+        let guidance = match (state.is_away(), has_messaging) {
+            (true, true) => [self.away, self.phone],
+            (true, false) => [self.away, ""],
+            (false, _) => [self.present, ""],
+        };
+        format!("{}\n{}", Header::of(state).0, guidance.concat().trim_end())
+    }
 }

@@ -72,7 +72,7 @@ fn a_repositorys_hook_file_runs_only_as_install_would_write_it() {
 fn untrusted_or_unparsable_codex_hooks() {
     let scratch = installed();
     scratch.run(&["install", "--host", "codex"]).ok();
-    finds(&scratch, &["4 hooks of ours not trusted", "/hooks"]);
+    finds(&scratch, &["5 hooks of ours not trusted", "/hooks"]);
     scratch.write(CODEX_HOOKS, "{");
     finds(&scratch, &["cannot parse", "hooks.json", "line 1"]);
 }

@@ -59,7 +59,6 @@ fn antigravity_is_told_on_every_call_while_away() {
 fn bad_input_and_what_is_not_ours_get_silence() {
     let scratch = away();
     let prompt = |prompt| json!({"hook_event_name": "UserPromptSubmit", "prompt": prompt}).to_string();
-    let subagent = START.replace('}', r#","agent_id":"a"}"#);
     let payloads = [
         "",
         "null",
@@ -68,9 +67,7 @@ fn bad_input_and_what_is_not_ours_get_silence() {
         &"{\"a\":".repeat(100_000),
         &START.replace("SessionStart", "Stop"),
     ];
-    for payload in
-        payloads.into_iter().chain([&*subagent, &prompt("/back"), &prompt("/afkswitch:afk x"), &prompt("/loop /afk")])
-    {
+    for payload in payloads.into_iter().chain([&*prompt("/back"), &prompt("/afkswitch:afk x"), &prompt("/loop /afk")]) {
         assert_eq!(scratch.hook(&[], payload), "");
     }
     for flags in [&["--help"][..], &["--host"], &["--host", "cursor"], &["--event", "Stop"], &["--what", "x"]] {

@@ -2,6 +2,7 @@
 #![allow(clippy::disallowed_methods, reason = "those bans are for the product")]
 
 #[cfg(unix)]
+mod audience;
 mod doctor;
 mod hook;
 #[cfg(unix)]

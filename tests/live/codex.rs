@@ -110,7 +110,7 @@ fn doctor_agrees_with_codex_about_trust_and_uninstall_keeps_another_tools() {
     let exec = |prompt: &str| assert_eq!(run(&mut codex.untrusting(&[prompt]), "").code, Some(0));
     exec("$afk too early");
     assert!(!machine.path("home/.afkswitch/state.json").exists());
-    has(&machine.run(&["doctor"]).failed(), &["4 hooks of ours not trusted yet"]);
+    has(&machine.run(&["doctor"]).failed(), &["5 hooks of ours not trusted yet"]);
 
     let trusted = format!("[projects.'{}']\ntrust_level = 'trusted'\n", machine.text_path("proj"));
     machine.write("home/.codex/config.toml", machine.read("home/.codex/config.toml") + &trusted);
@@ -123,7 +123,7 @@ fn doctor_agrees_with_codex_about_trust_and_uninstall_keeps_another_tools() {
         terminal.screen().contains("› 2. Trust all")
     });
     terminal.key("Enter");
-    until("Codex records its trust", || machine.read("home/.codex/config.toml").matches("trusted_hash").count() == 5);
+    until("Codex records its trust", || machine.read("home/.codex/config.toml").matches("trusted_hash").count() == 6);
     has(&machine.run(&["doctor"]).ok(), &["Nothing is broken"]);
     terminal.shows("scripted");
     codex.model.script([say("Enjoy it.")]);

@@ -2,13 +2,13 @@
 
 use std::io::{BufRead, BufReader};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use memchr::memmem::Finder;
 use serde_json::Value;
 use time::OffsetDateTime;
 
 use super::transcript::{self, Line, Message, line};
-use crate::host_api::event::{Hooks, Slash, Trigger, Typed};
+use crate::host_api::event::{Audience, Hooks, Slash, Trigger, Typed};
 use crate::host_api::payload::Payload;
 use crate::hosts::lifecycle;
 use crate::sys::{clock, files, text};
@@ -17,9 +17,17 @@ pub static HOOKS: Hooks =
     Hooks { names: &["claude"], sigil: '/', trigger, reply: lifecycle::reply, transcript: Some(&transcript::FORMAT) };
 
 fn trigger(payload: &Payload, event: Option<&str>) -> Option<Trigger> {
-    lifecycle::trigger(payload, event, "PostToolBatch", |prompt| {
+    let mut trigger = lifecycle::trigger(payload, event, "PostToolBatch", |prompt| {
         lifecycle::split_command(prompt, '/').is_some() || text::after_word(prompt, "/loop").and_then(looped).is_some()
-    })
+    })?;
+    if let Audience::Subagent(format) = &mut trigger.audience {
+        *format = Some(&transcript::SUBAGENT_FORMAT);
+        // The payload names only the parent's transcript.
+        let own =
+            |(parent, id): (Utf8PathBuf, _)| parent.with_extension("").join(format!("subagents/agent-{id}.jsonl"));
+        trigger.transcript = trigger.transcript.zip(payload.text("agent_id")).map(own);
+    }
+    Some(trigger)
 }
 
 /// Only an expansion counts. The same words reach UserPromptSubmit from scheduled wake-ups.

@@ -15,8 +15,11 @@ pub static FORMAT: Format = Format {
     notice_needle: r#""hook_additional_context""#,
     compaction_needle: r#""compact_boundary""#,
     conversation_needles: [r#""user""#, r#""assistant""#],
-    parse: record,
+    parse: |bytes| record(line(bytes)?),
 };
+
+/// Every record there is marked as a subagent's, which in a session's transcript means that it does not count.
+pub static SUBAGENT_FORMAT: Format = Format { parse: |bytes| record(serde_json::from_slice(bytes).ok()?), ..FORMAT };
 
 #[derive(Deserialize)]
 pub struct Line<'a> {
@@ -50,8 +53,7 @@ pub fn line(bytes: &[u8]) -> Option<Line<'_>> {
     serde_json::from_slice(bytes).ok().filter(|line: &Line| !line.is_subagent)
 }
 
-fn record(bytes: &[u8]) -> Option<Record> {
-    let line = line(bytes)?;
+fn record(line: Line) -> Option<Record> {
     let step = match &*line.kind {
         "attachment" => {
             let content = line.attachment.filter(|found| found.kind == "hook_additional_context")?.content?;

@@ -1,0 +1,17 @@
+//! The ring: a file per session that holds something while the session has unread replies from the phone.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+/// Fixed, and never the reply: a model must get that as the result of a tool that it ran.
+pub const LINE: &str = "The human's phone has a message for this session: run `afkswitch msg wait --timeout 0` in the foreground to read it.";
+
+/// `None` for an id that is not a plain file name.
+pub fn file(state_dir: &Utf8Path, session_id: &str) -> Option<Utf8PathBuf> {
+    let is_plain = session_id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
+    (is_plain && (1..=128).contains(&session_id.len())).then(|| state_dir.join("rings").join(session_id))
+}
+
+pub fn is_rung(state_dir: &Utf8Path, session_id: &str) -> bool {
+    let found = file(state_dir, session_id).and_then(|file| file.metadata().ok());
+    found.is_some_and(|found| found.is_file() && found.len() > 0)
+}
