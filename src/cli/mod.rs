@@ -1,5 +1,6 @@
 //! `afkswitch`: parse, run, report. Each command has a file.
 
+mod decline;
 mod doctor;
 mod install;
 #[cfg(feature = "msg")]
@@ -97,8 +98,13 @@ struct Json {
 pub fn main() -> ExitCode {
     let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
     // Never through clap, whose exit status 2 would make the host block the prompt.
-    if words.next().as_deref() == Some("slash") {
+    let first = words.next();
+    if first.as_deref() == Some("slash") {
         slash::run(words);
+        return ExitCode::SUCCESS;
+    }
+    if first.as_deref() == Some("decline") {
+        decline::run(words);
         return ExitCode::SUCCESS;
     }
     let (name, json, result) = match Cli::parse().command {

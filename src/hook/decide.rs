@@ -17,7 +17,9 @@ pub fn speaks(state: &State, event: Event, tail: impl FnOnce() -> Option<Tail>) 
         Event::Start(Start::Fork) => return true,
         // The compaction is not on disk yet.
         Event::Start(Start::Compact) if away => return true,
-        Event::Start(Start::Compact | Start::Resume) | Event::Prompt | Event::AfterTools => {}
+        // A notice that it inherited is in the words for its parent.
+        Event::Start(Start::Subagent) if away => return true,
+        Event::Start(Start::Compact | Start::Resume | Start::Subagent) | Event::Prompt | Event::AfterTools => {}
     }
     let Some(tail) = tail() else {
         // With no transcript to remember by, the notice would repeat after every tool call.

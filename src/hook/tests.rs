@@ -55,6 +55,7 @@ fn with_no_transcript() {
         (Event::Start(Start::Fresh), [true, false]),
         (Event::Start(Start::Resume), [true, false]),
         (Event::Start(Start::Compact), [true, false]),
+        (Event::Start(Start::Subagent), [true, false]),
         (Event::Start(Start::Fork), [true, true]),
     ];
     for (event, away_and_present) in table {
@@ -84,7 +85,7 @@ fn while_away() {
                 "{lines:?}"
             );
         }
-        for start in [Start::Fresh, Start::Compact, Start::Fork] {
+        for start in [Start::Fresh, Start::Compact, Start::Fork, Start::Subagent] {
             assert!(speaks(&state, Event::Start(start), || Some(tail(dialect, current.as_bytes(), true))));
         }
     }

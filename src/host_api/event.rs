@@ -42,6 +42,8 @@ pub enum Start {
     Resume,
     Compact,
     Fork,
+    /// Of a subagent, whose transcript may start as a copy of its parent's.
+    Subagent,
 }
 
 /// What started one run of the hook.

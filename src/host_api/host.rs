@@ -12,6 +12,8 @@ pub struct Host {
     pub is_experimental: bool,
     /// The command of ours in a payload for `afkswitch slash`, if the human typed one.
     pub typed: fn(&Payload) -> Option<Typed>,
+    /// For `afkswitch decline`: the reply that refuses the dialog in a payload, if that is surely a dialog.
+    pub decline: Option<fn(&Payload) -> Option<String>>,
     /// What the model is told to do for `--wake`, where sessions can message each other.
     pub wake_steps: Option<fn(Slash) -> String>,
     /// Holds the session's id in the model's shell.

@@ -19,6 +19,7 @@ pub static HOST: Host = Host {
     title: "Antigravity",
     is_experimental: true,
     typed: |_| None,
+    decline: None,
     wake_steps: None,
     session_variable: None,
     pid_variable: None,

@@ -1,7 +1,10 @@
 //! The hook protocol that Claude Code and Codex share.
 
+use serde_json::json;
+
 use crate::host_api::event::{Audience, Event, Slash, Start, Trigger};
 use crate::host_api::payload::Payload;
+use crate::presence::notice::DECLINED;
 use crate::sys::text::{self, json_string};
 
 pub fn trigger(
@@ -15,8 +18,7 @@ pub fn trigger(
         ["SessionStart", "SubagentStart", "UserPromptSubmit", after_tools].into_iter().find(|known| *known == name)?;
     let is_subagent = name == "SubagentStart" || is_subagent(payload);
     let event = match name {
-        // It may be a finished subagent that was given more to do.
-        "SubagentStart" => Event::Start(Start::Resume),
+        "SubagentStart" => Event::Start(Start::Subagent),
         // A subagent's task, which is never a command of ours.
         "UserPromptSubmit" if is_subagent => Event::Prompt,
         "SessionStart" => Event::Start(match payload.text("source").as_deref() {
@@ -57,6 +59,14 @@ pub fn split_command(prompt: &str, sigil: char) -> Option<(Slash, &str)> {
 /// The bytes of `rest`, which is the end of the lossy decoding of `raw`. Broken Unicode stays broken.
 pub fn arguments(raw: &[u8], rest: &str) -> Vec<u8> {
     if str::from_utf8(raw).is_ok() { rest.into() } else { [rest.as_bytes(), b"\xff"].concat() }
+}
+
+/// Nothing of the payload goes into the reply, so no input can make it say anything but no.
+pub fn decline(payload: &Payload) -> Option<String> {
+    const EVENT: &str = "PermissionRequest";
+    let is_dialog = payload.text("hook_event_name")? == EVENT && !payload.text("tool_name")?.is_empty();
+    let refusal = json!({"hookEventName": EVENT, "decision": {"behavior": "deny", "message": DECLINED}});
+    is_dialog.then(|| json!({"hookSpecificOutput": refusal}).to_string())
 }
 
 /// Codex drops a reply with any field beyond these.

@@ -3,6 +3,12 @@
 use crate::presence::state::State;
 
 const MARKER: &str = "[AFKSwitch g";
+
+/// The result of a call whose dialog `afkswitch decline` refused, by which the brief finds it. Codex wraps it in
+/// further quotes and adds a full stop, so it has nothing that needs escaping and no full stop of its own.
+pub const DECLINED: &str = "afkswitch declined this dialog because the human is away. Do not retry it or work around it. \
+    Put this step off, say so on a line that starts with Put off:, and go on with the rest";
+
 const SESSION: Guidance = Guidance {
     away: include_str!("../../commands/away.txt"),
     phone: include_str!("../../commands/away-phone.txt"),

@@ -3,6 +3,7 @@
 
 #[cfg(unix)]
 mod audience;
+mod decline;
 mod doctor;
 mod hook;
 #[cfg(unix)]

@@ -7,12 +7,14 @@ mod transcript;
 
 pub use self::hook::HOOKS;
 use crate::host_api::host::Host;
+use crate::hosts::lifecycle;
 
 pub static HOST: Host = Host {
     hooks: &HOOKS,
     title: "Claude Code",
     is_experimental: false,
     typed: hook::typed,
+    decline: Some(lifecycle::decline),
     wake_steps: Some(hook::wake_steps),
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),
     pid_variable: Some("CLAUDE_PID"),

@@ -13,6 +13,7 @@ pub static HOST: Host = Host {
     title: "Codex",
     is_experimental: true,
     typed: hook::typed,
+    decline: Some(hook::decline),
     wake_steps: None,
     session_variable: Some("CODEX_THREAD_ID"),
     pid_variable: None,
