@@ -4,12 +4,14 @@
 
 mod claude;
 mod codex;
+mod dialogs;
 mod hosts;
 mod model;
 mod packages;
 mod phone;
 #[cfg(target_os = "linux")]
 mod promises;
+mod subagents;
 #[path = "../support/mod.rs"]
 mod support;
 mod switch;
