@@ -1,4 +1,4 @@
-//! `install` and `uninstall`.
+//! `install`, and what `uninstall` shares with it.
 
 use std::process::ExitCode;
 
@@ -7,29 +7,41 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use super::terminal::print;
 use crate::host_api::host::Host;
 use crate::hosts;
-use crate::install::layout::Options;
+use crate::hosts::installed::{self, Site};
 use crate::install::plan::Plan;
 use crate::install::programs::Programs;
-use crate::msg;
-use crate::presence::state;
-use crate::sys::env;
 use crate::sys::error::{Error, Result};
 use crate::sys::{platform, text};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct Target {
     /// A host to act on; may be repeated
     #[arg(long = "host", value_name = "HOST", ignore_case = true, value_parser = host_names())]
     hosts: Vec<&'static Host>,
     /// Act on the current repository instead of your home folder (Claude Code only)
     #[arg(long)]
-    project: bool,
+    pub project: bool,
     /// Show the change without making it
     #[arg(long)]
-    dry_run: bool,
-    /// Install without the clickable line above Claude Code's prompt
-    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    target: Target,
+    /// Leave out the clickable line above Claude Code's prompt
+    #[arg(long, overrides_with = "switch")]
     no_switch: bool,
+    /// Bring that line back
+    #[arg(long)]
+    switch: bool,
+    /// While you are away, say no to each permission or question dialog, so that the agent goes on
+    #[arg(long, overrides_with = "no_decline_dialogs")]
+    decline_dialogs: bool,
+    /// Let dialogs wait for you again
+    #[arg(long)]
+    no_decline_dialogs: bool,
 }
 
 fn host_names() -> impl TypedValueParser<Value = &'static Host> {
@@ -37,129 +49,131 @@ fn host_names() -> impl TypedValueParser<Value = &'static Host> {
     PossibleValuesParser::new(names).try_map(|name| hosts::named(&name).ok_or("no such host"))
 }
 
-impl Arguments {
-    fn resolve(&self, unnamed: &[&'static Host]) -> Result<(Vec<&'static Host>, Options)> {
-        let mut hosts = match (self.hosts.is_empty(), self.project) {
-            (true, true) => vec![hosts::DEFAULT],
-            (true, false) => unnamed.to_vec(),
-            (false, _) => self.hosts.clone(),
-        };
-        hosts.sort_by_key(|host| hosts::ALL.iter().position(|listed| listed == host));
-        hosts.dedup();
-        if self.project && !hosts.iter().all(|host| host.setup.has_projects()) {
-            return Err(Error::new(
-                "usage",
-                format!("--project works only for {}", hosts::DEFAULT.title),
-                "Install other hosts without it.",
-            ));
+impl Target {
+    pub fn is_plain(&self) -> bool {
+        self.hosts.is_empty() && !self.project
+    }
+
+    /// What was named, or else every host.
+    pub fn sites(&self, programs: &Programs) -> Result<Vec<Site>> {
+        if self.project && !self.hosts.iter().all(|host| host.setup.has_projects()) {
+            let what = format!("--project works only for {}", hosts::DEFAULT.title);
+            return Err(Error::new("usage", what, "Install other hosts without it."));
         }
-        Ok((hosts, Options { programs: Programs::find()?, project: self.project, switch: !self.no_switch }))
+        let is_meant = |host: &&&Host| match self.hosts.as_slice() {
+            [] => !self.project || host.setup.has_projects(),
+            named => named.contains(host),
+        };
+        hosts::ALL.iter().filter(is_meant).map(|host| Site::read(host, programs, self.project)).collect()
+    }
+
+    /// Makes all the plans or none, or else shows them. Each comes with its site and the words for its being done.
+    pub fn carry_out(&self, plans: Vec<(&Site, Plan, String)>) -> Result<Vec<String>> {
+        let mut whole = Plan::default();
+        let mut lines = Vec::new();
+        for (site, plan, done) in plans {
+            let title =
+                format!("{}{}", site.host.title, if site.options.project { ", in this repository" } else { "" });
+            let kept: String = plan.backups().map(|backup| format!(" The earlier file is kept as {backup}.")).collect();
+            let is_shown = self.dry_run && !plan.is_empty();
+            lines.push(if is_shown {
+                format!("{title}:\n{}", plan.describe())
+            } else {
+                format!("{title}: {done}.{kept}")
+            });
+            whole.extend(plan);
+        }
+        if !self.dry_run {
+            whole.apply()?;
+        } else if !whole.is_empty() {
+            lines.push("Nothing was changed. Run it again without --dry-run to go ahead.".into());
+        }
+        Ok(lines)
     }
 }
 
-pub fn install(arguments: Arguments) -> Result<ExitCode> {
-    let (experimental, stable): (Vec<_>, Vec<_>) =
-        hosts::ALL.iter().copied().filter(|host| host.setup.is_found()).partition(|host| host.is_experimental);
-    let (hosts, options) = arguments.resolve(&stable)?;
-    if !platform::is_executable(&options.programs.hook) {
-        let what = format!("{} is missing", options.programs.hook);
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let (target, programs) = (&arguments.target, Programs::find()?);
+    if !platform::is_executable(&programs.hook) {
+        let what = format!("{} is missing", programs.hook);
         return Err(Error::new("no_binary", what, "Install both binaries into one folder."));
     }
-    let mut plans = Vec::new();
-    for &host in &hosts {
-        let layout = host.setup.layout(&options)?;
-        let mut plan = Plan::default();
-        layout.install(&mut plan)?;
-        plans.push((host, layout, plan));
+    let is_meant = |site: &Site| {
+        !target.is_plain() || site.is_installed || (!site.host.is_experimental && site.host.setup.is_found())
+    };
+    let (mut sites, others): (Vec<_>, Vec<_>) = target.sites(&programs)?.into_iter().partition(is_meant);
+    if target.is_plain() {
+        sites.extend(
+            installed::sites(&programs)?.into_iter().filter(|site| site.options.project && site.is_safe_to_refresh),
+        );
     }
-    let is_pending = arguments.dry_run && plans.iter().any(|(.., plan)| !plan.is_empty());
-    let mut next = Vec::new();
-    for (host, layout, plan) in plans {
-        let place = &layout.hooks_file;
-        carry_out(
-            host,
-            plan,
-            arguments.dry_run,
-            &format!("installed, with its hooks in {place}"),
-            "already up to date",
-        )?;
-        for rival in host.setup.rivals() {
-            say(&format!("Warning: {rival}"))?;
+    for Site { options, .. } in &mut sites {
+        options.programs = programs.clone();
+        options.switch = !arguments.no_switch && (arguments.switch || options.switch);
+        options.decline_dialogs =
+            !arguments.no_decline_dialogs && (arguments.decline_dialogs || options.decline_dialogs);
+    }
+    let (mut plans, mut notes, mut next) = (Vec::new(), Vec::new(), Vec::new());
+    for site in &sites {
+        let (layout, plan) = (site.layout()?, site.plan()?);
+        let done = match (plan.is_empty(), site.is_installed) {
+            (true, _) if !layout.is_installed() => "installed from its marketplace, so there is nothing to add".into(),
+            (true, _) => "already up to date".into(),
+            (false, true) => "updated".into(),
+            (false, false) => format!("installed, with its hooks in {}", layout.hooks_file),
+        };
+        notes.extend(remarks(site, &arguments));
+        if !target.dry_run {
+            notes.extend(
+                layout
+                    .edited()
+                    .iter()
+                    .map(|command| format!("Warning: replaced a hook that was edited to run: {command}")),
+            );
+            next.extend((!plan.is_empty()).then(|| format!("Next: {}", layout.next)));
         }
-        next.push(format!("Next: {}", layout.next));
+        plans.push((site, plan, done));
     }
-    for missing in msg::rule_checks().into_iter().filter_map(Result::err) {
-        say(&format!("Warning: {missing}"))?;
+    let mut lines = target.carry_out(plans)?;
+    let mut problems: Vec<_> = sites.iter().flat_map(|site| site.host.setup.rivals()).collect();
+    if !target.dry_run {
+        problems.extend(sites.iter().flat_map(|site| site.host.setup.obstacles().unwrap_or_else(|error| vec![error])));
+        problems.extend(installed::messaging_gaps());
     }
-    for host in experimental.into_iter().filter(|_| arguments.hosts.is_empty() && !arguments.project) {
-        if !host.setup.layout(&options)?.is_installed() {
-            say(&format!(
-                "Found {}, which is experimental: `afkswitch install --host {}` adds it.",
-                host.title,
-                host.name()
-            ))?;
-        } else {
-            say(&format!("{} is left as it is: `afkswitch install --host {}` updates it.", host.title, host.name()))?;
+    for warning in problems.iter().map(|problem| format!("Warning: {problem}")) {
+        if !notes.contains(&warning) {
+            notes.push(warning);
         }
     }
-    if hosts.is_empty() {
+    lines.extend(notes);
+    lines.extend(others.iter().filter(|site| site.host.setup.is_found()).map(|Site { host, .. }| {
+        format!("Found {}, which is experimental: `afkswitch install --host {}` adds it.", host.title, host.name())
+    }));
+    next.dedup();
+    say(&[lines, next].concat())?;
+    if sites.is_empty() {
         return Err(Error::new(
             "no_host",
             format!("{} was not found, so nothing was installed", hosts::DEFAULT.title),
             format!("Name a host, as in `afkswitch install --host {}`.", hosts::DEFAULT.name()),
         ));
     }
-    say(&if is_pending { DRY_RUN.into() } else { next.join("\n") })
-}
-
-pub fn uninstall(arguments: Arguments) -> Result<ExitCode> {
-    let (hosts, options) = arguments.resolve(hosts::ALL)?;
-    let mut plans = Vec::new();
-    for &host in &hosts {
-        let mut plan = Plan::default();
-        host.setup.layout(&options)?.uninstall(&mut plan)?;
-        if let (false, Some(rules)) = (arguments.project, host.setup.rules()?) {
-            rules.set(&mut plan, false)?;
-        }
-        plans.push((host, plan));
-    }
-    plans.retain(|(_, plan)| !plan.is_empty());
-    let last = if plans.is_empty() && arguments.project {
-        "Nothing to remove from this repository."
-    } else if plans.is_empty() {
-        "Nothing to remove from your own settings."
-    } else if arguments.dry_run {
-        DRY_RUN
-    } else if env::state_dir().and_then(|dir| state::read(&dir)).is_ok_and(|found| found.absence().is_some()) {
-        "Next: restart any running sessions. You are still marked away, until `afkswitch back`."
-    } else {
-        "Next: restart any running sessions. Your state folder is left as it is."
-    };
-    for (host, plan) in plans {
-        carry_out(host, plan, arguments.dry_run, "removed", "")?;
-    }
-    say(last)?;
-    for left in hosts.iter().flat_map(|host| host.setup.left_installed(arguments.project)) {
-        say(&left)?;
-    }
     Ok(ExitCode::SUCCESS)
 }
 
-const DRY_RUN: &str = "Nothing was changed. Run it again without --dry-run to go ahead.";
-
-fn carry_out(host: &Host, plan: Plan, dry_run: bool, done: &str, unchanged: &str) -> Result<ExitCode> {
-    let title = host.title;
-    if plan.is_empty() {
-        return say(&format!("{title}: {unchanged}."));
+/// Declining is said at every install, since it changes what an agent may do unattended.
+fn remarks(site: &Site, arguments: &Arguments) -> Option<String> {
+    let title = site.host.title;
+    if arguments.decline_dialogs && !site.can_decline() {
+        return Some(format!("Warning: {title} cannot decline dialogs, so they still wait for you there."));
     }
-    if dry_run {
-        return say(&format!("{title}:\n{}", plan.describe().trim_end()));
-    }
-    let backups: String =
-        plan.apply()?.iter().map(|backup| format!(" The earlier file is kept as {backup}.")).collect();
-    say(&format!("{title}: {done}.{backups}"))
+    (site.options.decline_dialogs && !arguments.target.dry_run).then(|| {
+        format!(
+            "While you are away, {title}'s dialogs are declined. `afkswitch install --no-decline-dialogs` ends that."
+        )
+    })
 }
 
-fn say(line: &str) -> Result<ExitCode> {
-    print(&text::lines(line))
+pub fn say(lines: &[String]) -> Result<ExitCode> {
+    lines.iter().try_fold(ExitCode::SUCCESS, |_, line| print(&text::lines(line)))
 }

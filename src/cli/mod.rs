@@ -10,6 +10,7 @@ mod sessions;
 mod slash;
 mod status;
 mod terminal;
+mod uninstall;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -67,16 +68,17 @@ Examples:
     /// Add afkswitch to your agent hosts
     #[command(after_help = "\
 Examples:
-  afkswitch install                          Claude Code, if it is on this machine
+  afkswitch install                          Claude Code, and every host that has it already
   afkswitch install --host codex --dry-run   show what that would change
-  afkswitch install --project                Claude Code, in this repository only")]
+  afkswitch install --project                Claude Code, in this repository only
+
+Your choices are kept until you give the opposite flag.")]
     Install(install::Arguments),
     /// Remove afkswitch from your agent hosts; the state file stays
     #[command(
-        mut_arg("no_switch", |flag| flag.hide(true)),
         after_help = "Examples:\n  afkswitch uninstall                every host\n  afkswitch uninstall --host codex"
     )]
-    Uninstall(install::Arguments),
+    Uninstall(uninstall::Arguments),
     /// Check that every installed hook answers, and say how to fix what is broken
     Doctor(Json),
     /// Reach your phone by Slack or iMessage while you are away
@@ -113,8 +115,8 @@ pub fn main() -> ExitCode {
         Command::Status(arguments) => ("status", arguments.json, status::run(arguments)),
         Command::Read => ("status", true, status::run(status::Arguments { json: true, short: false })),
         Command::Sessions(Json { json }) => ("sessions", json, sessions::run(json)),
-        Command::Install(arguments) => ("install", false, install::install(arguments)),
-        Command::Uninstall(arguments) => ("uninstall", false, install::uninstall(arguments)),
+        Command::Install(arguments) => ("install", false, install::run(arguments)),
+        Command::Uninstall(arguments) => ("uninstall", false, uninstall::run(arguments)),
         Command::Doctor(Json { json }) => ("doctor", json, doctor::run(json)),
         #[cfg(feature = "msg")]
         Command::Msg(command) => (command.name().0, command.name().1, msg::run(command)),

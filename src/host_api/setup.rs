@@ -40,7 +40,7 @@ pub trait Setup: Sync {
         Ok(Vec::new())
     }
 
-    /// A line for each install in reach that `uninstall`, with or without `--project`, leaves in place.
+    /// A line for each install or setting in reach that `uninstall`, with or without `--project`, leaves in place.
     fn left_installed(&self, _project: bool) -> Vec<String> {
         Vec::new()
     }

@@ -8,6 +8,7 @@ use crate::host_api::host::Host;
 use crate::host_api::payload::Payload;
 use crate::host_api::setup::{Probe, Setup};
 use crate::install::layout::{self, Folder, Layout, Options};
+use crate::install::rules::Rules;
 use crate::sys::error::{Error, Result};
 use crate::sys::text::json_string;
 use crate::sys::{env, platform};
@@ -78,6 +79,11 @@ impl Setup for Config {
 
     fn probes(&self, layout: &Layout) -> Result<Vec<Probe>> {
         handlers::probes(layout, "{}", "{}")
+    }
+
+    fn rules(&self) -> Result<Option<Rules>> {
+        let text = include_str!("../../manifests/antigravity/allow.json");
+        Ok(Some(Rules { path: env::home()?.join(".gemini/antigravity-cli/settings.json"), text }))
     }
 }
 

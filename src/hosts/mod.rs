@@ -4,6 +4,7 @@ mod antigravity;
 mod claude;
 mod codex;
 mod handlers;
+pub mod installed;
 mod lifecycle;
 
 use crate::host_api::event::Hooks;

@@ -1,98 +1,109 @@
 //! Our entries in a hook file that other tools share. No entry of theirs ever changes position,
-//! because Codex keys its trust in a hook by position.
+//! because a host may key its trust in a hook by position.
 
-use camino::Utf8Path;
 use serde_json::Value;
 
-use crate::sys::platform;
+use super::invocation::{Invocation, Job};
+use super::shared::Share;
 
-/// The words of a hook handler's command, if it runs one of our programs.
-pub fn our_command(handler: &Value) -> Option<Vec<String>> {
-    let command = handler["command"].as_str()?;
-    let words: Vec<String> = match handler["args"].as_array() {
-        Some(arguments) => {
-            [command].into_iter().chain(arguments.iter().filter_map(Value::as_str)).map(Into::into).collect()
+/// Objects that end in lists of entries, each with one handler.
+pub struct Entries<'a>(pub &'a Value);
+
+impl Entries<'_> {
+    pub fn owns(&self, found: &Invocation) -> bool {
+        Invocation::all(self.0).iter().any(|ours| ours.program == found.program || found.is_ours(&ours.host))
+    }
+
+    fn job(&self, handler: &Value) -> Option<Job> {
+        Invocation::of(handler).filter(|found| self.owns(found)).map(|found| found.job)
+    }
+
+    /// Updates our handlers where they stand and appends those that are missing.
+    fn put(&self, theirs: &mut Value, ours: &Value) -> Result<(), String> {
+        match (theirs, ours) {
+            (theirs @ Value::Null, _) => *theirs = ours.clone(),
+            (Value::Object(theirs), Value::Object(ours)) => {
+                for (key, ours) in ours {
+                    let theirs = theirs.entry(key).or_insert(Value::Null);
+                    self.put(theirs, ours).map_err(|problem| format!("`{key}`: {problem}"))?;
+                }
+            }
+            (Value::Array(theirs), Value::Array(ours)) => {
+                for entry in ours {
+                    let Invocation { job, handler, .. } = Invocation::all(entry).remove(0);
+                    let is_alone = |old: &Value| {
+                        old["hooks"]
+                            .as_array()
+                            .is_some_and(|all| matches!(&all[..], [one] if self.job(one) == Some(job)))
+                    };
+                    // The group too, since a matcher on it could keep the hook from running.
+                    if let Some(old) = theirs.iter_mut().find(|old| is_alone(old)) {
+                        *old = entry.clone();
+                    } else if let Some(old) =
+                        theirs.iter_mut().flat_map(handlers).find(|old| self.job(old) == Some(job))
+                    {
+                        *old = handler;
+                    } else {
+                        theirs.push(entry.clone());
+                    }
+                }
+            }
+            (_, Value::Array(_)) => return Err("expected a list".into()),
+            _ => return Err("expected an object".into()),
         }
-        None => platform::shell_words(command),
-    };
-    let program = Utf8Path::new(words.first()?).file_name()?.trim_end_matches(".exe");
-    let ours = matches!((program, words.get(1)?.as_str()), ("presence-hook", "--host") | ("afkswitch", "slash"));
-    ours.then_some(words)
-}
+        Ok(())
+    }
 
-/// Every handler of ours anywhere in a hook file.
-pub fn our_commands(value: &Value) -> Vec<(&Value, Vec<String>)> {
-    match value {
-        Value::Array(items) => items.iter().flat_map(our_commands).collect(),
-        Value::Object(fields) => match our_command(value) {
-            Some(words) => vec![(value, words)],
-            None => fields.values().flat_map(our_commands).collect(),
-        },
-        _ => Vec::new(),
+    /// Takes out our handlers but one for each job in `spare`, with whatever held nothing else. Returns whether
+    /// `value` itself is now such a thing.
+    fn take(&self, value: &mut Value, wanted: &Value, spare: &mut Vec<Job>) -> bool {
+        if let Some(job) = self.job(value) {
+            return spare.iter().position(|spared| *spared == job).map(|at| spare.remove(at)).is_none();
+        }
+        spare.extend(wanted.as_array().into_iter().flatten().flat_map(Invocation::all).map(|ours| ours.job));
+        let is_emptied = match value {
+            Value::Array(entries) if !entries.is_empty() => {
+                let gone: Vec<bool> = entries.iter_mut().map(|entry| self.take(entry, &Value::Null, spare)).collect();
+                let last_kept = gone.iter().rposition(|gone| !gone);
+                let mut index = 0;
+                entries.retain_mut(|entry| {
+                    // An empty group holds our place, so that the groups after it keep their positions.
+                    let holds_place = Some(index) < last_kept && entry.get("command").is_none();
+                    if gone[index] && holds_place {
+                        entry["hooks"] = Value::Array(Vec::new());
+                    }
+                    index += 1;
+                    !gone[index - 1] || holds_place
+                });
+                entries.is_empty()
+            }
+            Value::Object(fields) if !fields.is_empty() => {
+                let was_group = fields.get("hooks").is_some_and(Value::is_array);
+                fields.retain(|key, field| !self.take(field, &wanted[key], spare));
+                // A group's matcher means nothing without its handlers.
+                fields.is_empty() || (was_group && !fields.contains_key("hooks"))
+            }
+            _ => false,
+        };
+        if wanted.is_array() {
+            spare.clear();
+        }
+        is_emptied
     }
 }
 
-/// Updates our handlers where they stand and appends those that are missing. The error names the key at fault.
-pub fn add(theirs: &mut Value, ours: &Value) -> Result<(), String> {
-    match (theirs, ours) {
-        (Value::Object(theirs), Value::Object(ours)) => {
-            ours.iter().try_for_each(|(key, ours)| match theirs.get_mut(key) {
-                Some(theirs) if !theirs.is_null() => add(theirs, ours).map_err(|problem| format!("`{key}`: {problem}")),
-                _ => {
-                    theirs.insert(key.clone(), ours.clone());
-                    Ok(())
-                }
-            })
-        }
-        (Value::Array(theirs), Value::Array(ours)) => {
-            for entry in ours {
-                let (handler, words) = our_commands(entry).remove(0);
-                let same_job = |old: &&mut Value| our_command(old).is_some_and(|old| old[1] == words[1]);
-                match theirs.iter_mut().flat_map(handlers).find(same_job) {
-                    Some(old) => *old = handler.clone(),
-                    None => theirs.push(entry.clone()),
-                }
-            }
-            Ok(())
-        }
-        (_, Value::Array(_)) => Err("expected a list".into()),
-        _ => Err("expected an object".into()),
+impl Share for Entries<'_> {
+    fn add(&self, theirs: &mut Value) -> Result<(), String> {
+        self.take(theirs, self.0, &mut Vec::new());
+        self.put(theirs, self.0)
+    }
+
+    fn remove(&self, theirs: &mut Value) {
+        self.take(theirs, &Value::Null, &mut Vec::new());
     }
 }
 
 /// An entry is a handler, or a group of them.
 fn handlers(entry: &mut Value) -> Vec<&mut Value> {
     if entry["hooks"].is_array() { entry["hooks"].as_array_mut().into_iter().flatten().collect() } else { vec![entry] }
-}
-
-/// Takes our handlers out, with whatever held nothing else. Returns whether `value` itself is now such a thing.
-pub fn remove(value: &mut Value) -> bool {
-    if our_commands(value).is_empty() {
-        return false;
-    }
-    if our_command(value).is_some() {
-        return true;
-    }
-    match value {
-        Value::Array(entries) => {
-            let emptied: Vec<bool> = entries.iter_mut().map(remove).collect();
-            let last_kept = emptied.iter().rposition(|emptied| !emptied);
-            let mut index = 0;
-            entries.retain_mut(|entry| {
-                // An empty group holds our place, so that the groups after it keep their positions.
-                let holds_place = Some(index) < last_kept && our_command(entry).is_none();
-                if emptied[index] && holds_place {
-                    entry["hooks"] = Value::Array(Vec::new());
-                }
-                index += 1;
-                !emptied[index - 1] || holds_place
-            });
-            entries.is_empty()
-        }
-        Value::Object(fields) => {
-            fields.retain(|_, field| !remove(field));
-            fields.is_empty()
-        }
-        _ => false,
-    }
 }

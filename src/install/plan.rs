@@ -1,12 +1,11 @@
-//! A list of edits, worked out in full before any is made, so that a refusal changes nothing.
+//! A list of edits, worked out in full before any is made, and undone if one fails.
 
-use std::fmt::Write;
 use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde_json::{Value, json};
-use similar::TextDiff;
+use serde_json::Value;
 
+use super::json;
 use crate::sys::error::{Error, Result};
 use crate::sys::files::{self, Mode};
 
@@ -19,7 +18,7 @@ enum Edit {
     Write {
         old: Option<Vec<u8>>,
         new: String,
-        backup: bool,
+        is_backup: bool,
     },
     /// Folders that this empties go too, up to and including `within`.
     Remove {
@@ -29,21 +28,34 @@ enum Edit {
 
 impl Plan {
     pub fn paths(&self) -> impl Iterator<Item = &Utf8Path> {
-        self.edits.iter().map(|(path, _)| path.as_path())
+        self.edits.iter().filter(|(_, edit)| !edit.is_backup()).map(|(path, _)| path.as_path())
+    }
+
+    pub fn backups(&self) -> impl Iterator<Item = &Utf8Path> {
+        self.edits.iter().filter(|(_, edit)| edit.is_backup()).map(|(path, _)| path.as_path())
     }
 
     pub fn is_empty(&self) -> bool {
         self.edits.is_empty()
     }
 
-    /// Makes a file of ours hold `new`, or not exist.
+    pub fn extend(&mut self, other: Self) {
+        self.edits.extend(other.edits);
+    }
+
+    /// Makes a file hold `new`, or not exist.
     pub fn set(&mut self, path: Utf8PathBuf, new: Option<String>) -> Result<()> {
         let old = files::read(&path)?;
         match new {
             Some(new) if old.as_deref() == Some(new.as_bytes()) => {}
-            Some(new) => self.edits.push((path, Edit::Write { old, new, backup: false })),
+            Some(new) => self.edits.push((path, Edit::Write { old, new, is_backup: false })),
             None => self.remove(path.clone(), &path),
         }
+        Ok(())
+    }
+
+    pub fn back_up(&mut self, backup: Utf8PathBuf, new: String) -> Result<()> {
+        self.edits.push((backup.clone(), Edit::Write { old: files::read(&backup)?, new, is_backup: true }));
         Ok(())
     }
 
@@ -53,87 +65,88 @@ impl Plan {
         }
     }
 
-    /// Changes a JSON file that is not ours alone. If `edit` changes nothing, neither does a byte.
-    pub fn edit_json(&mut self, path: &Utf8Path, edit: impl FnOnce(&mut Value) -> Result<(), String>) -> Result<()> {
-        let before: Value = files::read_json(path)?.unwrap_or_else(|| json!({}));
-        let mut after = before.clone();
-        edit(&mut after).map_err(|problem| {
-            Error::new("invalid_file", format!("cannot use {path}: {problem}"), "Correct it and try again.")
-        })?;
-        if after == before {
-            return Ok(());
-        }
-        // With no backup beside it, the file was not there before we wrote it.
-        if after == json!({}) && !path.is_symlink() && !backup_of(path).exists() {
-            self.remove(path.to_owned(), path);
-            return Ok(());
-        }
-        let old = files::read(path)?;
-        let mut new = files::pretty_json(&after);
-        if old.as_ref().is_some_and(|old| old.contains(&b'\r')) {
-            new = new.replace('\n', "\r\n");
-        }
-        self.edits.push((path.to_owned(), Edit::Write { old, new, backup: true }));
-        Ok(())
-    }
-
-    /// Takes our part out of such a file. One that never mentions us need not parse.
-    pub fn remove_from_json(&mut self, path: &Utf8Path, remove: impl FnOnce(&mut Value) -> bool) -> Result<()> {
-        let text = String::from_utf8_lossy(&files::read(path)?.unwrap_or_default()).into_owned();
-        if !["presence-hook", "afkswitch msg", "slash --host"].iter().any(|ours| text.contains(ours)) {
-            return Ok(());
-        }
-        self.edit_json(path, |theirs| {
-            remove(theirs);
-            Ok(())
-        })
-    }
-
-    /// Every edit by name, and those to JSON as a diff, since they decide what runs.
+    /// Every edit by name, and what goes in and out of JSON files, since they decide what runs.
     pub fn describe(&self) -> String {
-        let mut out = String::new();
+        let parse = |bytes: &[u8]| serde_json::from_slice::<Value>(files::without_bom(bytes)).unwrap_or_default();
+        let mut lines = Vec::new();
         for (path, edit) in &self.edits {
-            let Edit::Write { old, new, .. } = edit else {
-                let _ = writeln!(out, "would remove {path}");
-                continue;
-            };
-            let _ = writeln!(out, "would {} {path}", if old.is_some() { "change" } else { "create" });
-            if path.extension() == Some("json") {
-                let old = String::from_utf8_lossy(old.as_deref().unwrap_or_default());
-                // No lines of context, since a settings file may hold secrets.
-                let _ = write!(out, "{}", TextDiff::from_lines(&*old, new.as_str()).unified_diff().context_radius(0));
+            match edit {
+                Edit::Remove { .. } => lines.push(format!("would remove {path}")),
+                Edit::Write { is_backup: true, .. } => lines.push(format!("would keep a copy as {path}")),
+                Edit::Write { old, new, .. } => {
+                    lines.push(format!("would {} {path}", if old.is_some() { "change" } else { "create" }));
+                    let changes = json::changes(&parse(old.as_deref().unwrap_or_default()), &parse(new.as_bytes()));
+                    lines.extend(changes.iter().map(|change| format!("  {change}")));
+                }
             }
         }
-        out
+        lines.join("\n")
     }
 
-    /// Makes the edits, and returns the backups that it wrote.
-    pub fn apply(self) -> Result<Vec<Utf8PathBuf>> {
-        let mut backups = Vec::new();
-        for (path, edit) in self.edits {
-            match edit {
-                Edit::Write { old, new, backup } => {
-                    if let (true, Some(old)) = (backup, old) {
-                        // Private, because a settings file may hold secrets.
-                        files::write(&backup_of(&path), &old, Mode::Private)?;
-                        backups.push(backup_of(&path));
-                    }
-                    files::write(&path, new.as_bytes(), Mode::Kept)?;
-                }
-                Edit::Remove { within } => {
-                    let removed = if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
-                    removed.map_err(|cause| Error::write(&path, cause))?;
-                    for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(&within)) {
-                        // Fails, as it should, on a folder that holds anything else.
-                        let _ = fs::remove_dir(folder);
-                    }
-                }
+    /// Makes every edit, or none.
+    pub fn apply(self) -> Result<()> {
+        let mut made: Vec<_> = self.edits.iter().flat_map(|(path, _)| missing_folders(&files::resolve(path))).collect();
+        for (done, (path, edit)) in self.edits.iter().enumerate() {
+            let Err(mut error) = edit.make(path) else { continue };
+            let stuck = self.edits[..done].iter().rev().filter(|(path, edit)| edit.undo(path).is_none());
+            let stuck: Vec<_> = stuck.map(|(path, _)| path.as_str()).collect();
+            made.sort();
+            made.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
+            if path.is_symlink() {
+                let target = files::resolve(path);
+                error.fix = format!(
+                    "It links to {target}: make that writable, or make the change that --dry-run shows at its source."
+                );
+            }
+            error.fix += &match stuck.as_slice() {
+                [] => " Nothing was changed.".into(),
+                _ => format!(" These could not be put back: {}.", stuck.join(", ")),
+            };
+            return Err(error);
+        }
+        for (path, edit) in &self.edits {
+            let Edit::Remove { within } = edit else { continue };
+            let gone = aside(path);
+            let removed = if gone.is_dir() { fs::remove_dir_all(&gone) } else { fs::remove_file(&gone) };
+            removed.map_err(|cause| Error::write(&gone, cause))?;
+            for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(within)) {
+                // Fails, as it should, on a folder that holds anything else.
+                let _ = fs::remove_dir(folder);
             }
         }
-        Ok(backups)
+        Ok(())
     }
 }
 
-fn backup_of(path: &Utf8Path) -> Utf8PathBuf {
-    format!("{path}.afkswitch-backup").into()
+impl Edit {
+    fn is_backup(&self) -> bool {
+        matches!(self, Self::Write { is_backup: true, .. })
+    }
+
+    fn make(&self, path: &Utf8Path) -> Result<()> {
+        match self {
+            // Private, because a settings file may hold secrets.
+            Self::Write { new, is_backup: true, .. } => files::write(path, new.as_bytes(), Mode::Private),
+            Self::Write { new, .. } => files::write(path, new.as_bytes(), Mode::Kept),
+            Self::Remove { .. } => fs::rename(path, aside(path)).map_err(|cause| Error::write(path, cause)),
+        }
+    }
+
+    fn undo(&self, path: &Utf8Path) -> Option<()> {
+        match self {
+            Self::Write { old: Some(old), .. } => files::write(path, old, Mode::Kept).ok(),
+            Self::Write { old: None, .. } => fs::remove_file(files::resolve(path)).ok(),
+            Self::Remove { .. } => fs::rename(aside(path), path).ok(),
+        }
+    }
+}
+
+/// Where a removed file waits until every edit has succeeded.
+fn aside(path: &Utf8Path) -> Utf8PathBuf {
+    format!("{path}.afkswitch-tmp").into()
+}
+
+/// The folders that writing `path` would make, innermost first.
+pub fn missing_folders(path: &Utf8Path) -> Vec<Utf8PathBuf> {
+    path.ancestors().skip(1).take_while(|folder| !folder.exists()).map(Into::into).collect()
 }

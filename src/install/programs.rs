@@ -5,9 +5,9 @@ use std::env::consts::EXE_SUFFIX;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
+use super::shell::Shell;
 use crate::sys::env;
 use crate::sys::error::{Error, Result};
-use crate::sys::platform;
 
 #[derive(Clone)]
 pub struct Programs {
@@ -43,25 +43,43 @@ impl Programs {
 
     /// A hook file from hooks/, with each bare program name replaced by its path.
     pub fn fill(&self, template: &str) -> Value {
-        let mut hooks = serde_json::from_str(template).expect("the embedded hook files are JSON");
-        self.fill_in(&mut hooks);
+        self.fill_all(&[template], Shell::System)
+    }
+
+    /// Several such files as one.
+    pub fn fill_all(&self, templates: &[&str], shell: Shell) -> Value {
+        let mut hooks = Value::Null;
+        for template in templates {
+            join(&mut hooks, serde_json::from_str(template).expect("the embedded hook files are JSON"));
+        }
+        self.fill_in(&mut hooks, shell);
         hooks
     }
 
-    fn fill_in(&self, value: &mut Value) {
+    fn fill_in(&self, value: &mut Value, shell: Shell) {
         let path = |name: &str| if name == "afkswitch" { self.afkswitch.as_str() } else { self.hook.as_str() };
         if let Some(command) = value["command"].as_str() {
             value["command"] = match command.split_once(' ') {
-                Some((name, arguments)) => format!("{} {arguments}", platform::shell_word(path(name))).into(),
+                Some((name, arguments)) => format!("{} {arguments}", shell.program(path(name))).into(),
                 // Exec form: no shell, so no quotes.
                 None => path(command).into(),
             };
         }
         match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.fill_in(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.fill_in(field)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.fill_in(item, shell)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.fill_in(field, shell)),
             _ => {}
         }
+    }
+}
+
+fn join(hooks: &mut Value, more: Value) {
+    match (hooks, more) {
+        (hooks @ Value::Object(_), Value::Object(more)) => {
+            more.into_iter().for_each(|(key, more)| join(&mut hooks[key], more))
+        }
+        (Value::Array(entries), Value::Array(more)) => entries.extend(more),
+        (hooks, more) => *hooks = more,
     }
 }
 

@@ -4,6 +4,7 @@ use camino::Utf8PathBuf;
 use serde_json::{Value, json};
 
 use super::plan::Plan;
+use super::shared::{self, Share};
 use crate::sys::error::Result;
 
 pub struct Rules {
@@ -14,11 +15,27 @@ pub struct Rules {
 
 impl Rules {
     pub fn set(&self, plan: &mut Plan, wanted: bool) -> Result<()> {
-        match serde_json::from_str(self.text) {
-            Ok(ours) if wanted => plan.edit_json(&self.path, |theirs| add(theirs, &ours)),
-            Ok(ours) => plan.remove_from_json(&self.path, |theirs| remove(theirs, &ours)),
-            Err(_) => plan.set(self.path.clone(), wanted.then(|| self.text.into())),
+        match (serde_json::from_str(self.text), wanted) {
+            (Ok(ours), true) => shared::add(plan, &self.path, &Lists(ours)),
+            (Ok(ours), false) => shared::remove(plan, &self.path, &Lists(ours)),
+            (Err(_), true) => plan.set(self.path.clone(), Some(self.text.into())),
+            (Err(_), false) => {
+                plan.remove(self.path.clone(), self.path.parent().unwrap_or(&self.path));
+                Ok(())
+            }
         }
+    }
+}
+
+struct Lists(Value);
+
+impl Share for Lists {
+    fn add(&self, theirs: &mut Value) -> Result<(), String> {
+        add(theirs, &self.0)
+    }
+
+    fn remove(&self, theirs: &mut Value) {
+        remove(theirs, &self.0);
     }
 }
 

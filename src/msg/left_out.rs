@@ -22,4 +22,6 @@ pub fn checks() -> Vec<Result<String>> {
     Vec::new()
 }
 
-pub use checks as rule_checks;
+pub fn config_folder() -> Result<camino::Utf8PathBuf> {
+    usable(None).map(Into::into)
+}

@@ -19,11 +19,9 @@ use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
 
+pub use self::config::folder as config_folder;
 pub use self::transport::Kind;
 
-use crate::host_api::host::Host;
-use crate::install::plan::Plan;
-use crate::install::rules::Rules;
 use crate::presence::state::{self, State};
 use crate::sessions::report::OpenQuestion;
 use crate::sys::env;
@@ -85,26 +83,5 @@ pub fn checks() -> Vec<Result<String>> {
         let what = "agents run `afkswitch msg` by name, and afkswitch is not on PATH";
         checks.push(Err(Error::broken(what, "Add its folder to PATH.")));
     }
-    checks.extend(rule_checks());
     checks
-}
-
-/// Whether each host has the allow rules. Nothing unless the away notice sends agents to the phone.
-pub fn rule_checks() -> Vec<Result<String>> {
-    if !is_set_up() {
-        return Vec::new();
-    }
-    let setup = format!("Run `afkswitch msg setup {} --allow`.", Kind::preferred().unwrap_or(Kind::Slack).name());
-    let rules = |(host, rules): (&Host, Rules)| {
-        let mut plan = Plan::default();
-        rules.set(&mut plan, true)?;
-        if plan.is_empty() {
-            return Ok(format!("{} has the allow rules", host.title));
-        }
-        Err(Error::broken(
-            format!("{} lacks the allow rules, so `afkswitch msg` would stall there", host.title),
-            &setup,
-        ))
-    };
-    setup::hosts_with_rules().into_iter().map(rules).collect()
 }

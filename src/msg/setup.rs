@@ -7,9 +7,7 @@ use super::config::Config;
 use super::thread::Thread;
 use super::transport::{Failure, Transport};
 use super::{Kind, imessage, outbox, slack, store};
-use crate::host_api::host::Host;
-use crate::hosts;
-use crate::install::layout::Options;
+use crate::hosts::installed;
 use crate::install::plan::Plan;
 use crate::install::programs::Programs;
 use crate::install::rules::Rules;
@@ -165,23 +163,9 @@ fn test(kind: Kind, transport: &dyn Transport, timeout: Duration, say: fn(&str))
     Err(Error::new("no_reply", "no reply came, so nothing was saved", format!("{hint}, and run setup again.")))
 }
 
-/// The hosts in use here that need rules, each with the file and the rules.
-pub fn hosts_with_rules() -> Vec<(&'static Host, Rules)> {
-    let is_installed = |host: &Host| {
-        let options = Options { programs: Programs::find()?, project: false, switch: true };
-        host.setup.layout(&options).map(|layout| layout.is_installed())
-    };
-    let is_in_use =
-        |host: &Host| if host.is_experimental { is_installed(host) == Ok(true) } else { host.setup.is_found() };
-    hosts::ALL
-        .iter()
-        .filter(|host| is_in_use(host))
-        .filter_map(|&host| Some((host, host.setup.rules().ok()??)))
-        .collect()
-}
-
 fn offer_rules(arguments: &Arguments, say: fn(&str)) -> Result<()> {
-    for (host, rules) in hosts_with_rules() {
+    installed::plan_messaging(false)?.apply()?;
+    for (host, rules, _) in installed::rules(&installed::sites(&Programs::find()?)?) {
         let mut plan = Plan::default();
         rules.set(&mut plan, true)?;
         if plan.is_empty() {
@@ -189,7 +173,7 @@ fn offer_rules(arguments: &Arguments, say: fn(&str)) -> Result<()> {
         }
         let (title, Rules { path, text: rules }) = (host.title, rules);
         say(&format!("\n{title} would stop at a permission prompt, or at its sandbox, before each message."));
-        say(&format!("These rules let it run five verbs, which reach nobody but you. They go in {path}:\n\n{rules}"));
+        say(&format!("These rules let it run these verbs, which reach nobody but you. They go in {path}:\n\n{rules}"));
         let is_yes = |typed: String| ["y", "yes"].contains(&&*typed.to_lowercase());
         if arguments.allow || ask("Add them? [y/N]", "--allow").is_ok_and(is_yes) {
             plan.apply()?;

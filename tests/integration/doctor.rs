@@ -53,7 +53,7 @@ fn a_stale_file() {
     scratch.run(&["install", "--host", "claude", "--no-switch"]).ok();
     scratch.run(&["doctor"]).ok();
     scratch.write(&format!("{PLUGIN}/commands/afk.md"), "from an older release");
-    finds(&scratch, &["stale", "afk.md", "afkswitch install --host claude --no-switch"]);
+    finds(&scratch, &["stale", "afk.md", "afkswitch install --host claude`"]);
 }
 
 #[test]

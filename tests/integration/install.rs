@@ -77,9 +77,9 @@ fn other_tools_keep_their_entries_positions_link_mode_and_line_ends() {
 
     let installed = scratch.read("dotfiles/hooks.json");
     scratch.run(&["uninstall"]).ok();
-    assert_eq!(scratch.read_json("dotfiles/hooks.json").to_string(), theirs.to_string());
+    assert_eq!(scratch.read("dotfiles/hooks.json"), saved);
 
-    let mut hooks: Value = serde_json::from_str(&installed).unwrap();
+    let mut hooks: Value = serde_json::from_str(installed.trim_start_matches('\u{feff}')).unwrap();
     hooks["hooks"]["UserPromptSubmit"].as_array_mut().unwrap().push(group("later"));
     scratch.write("dotfiles/hooks.json", hooks.to_string());
     scratch.run(&["uninstall"]).ok();
@@ -161,25 +161,33 @@ fn the_default_profile_is_never_taken_for_a_project() {
 }
 
 #[test]
-fn uninstall_names_what_it_leaves() {
+fn uninstall_names_what_it_leaves_and_no_advice_but_one_needs_the_program() {
     let scratch = Scratch::new();
+    scratch.run(&["install", "--host", "claude"]).ok();
+    assert!(!scratch.run(&["uninstall"]).ok().contains("Left"));
+    scratch.run(&["install", "--host", "claude"]).ok();
     scratch.run(&["install", "--project"]).ok();
-    scratch.write("home/.claude/settings.json", r#"{"enabledPlugins": {"afkswitch@afkswitch-rs": true}}"#);
+    has(&scratch.run(&["uninstall", "--project"]).ok(), &["Left in place", PLUGIN, "`afkswitch uninstall` while"]);
+
+    scratch.run(&["install", "--project"]).ok();
+    let settings = json!({"enabledPlugins": {"afkswitch@afkswitch-rs": true}, "statusLine": {"command": "afkswitch status --short"}});
+    scratch.write("home/.claude/settings.json", settings.to_string());
+    scratch.write("home/.claude/afk/slack.json", "{}");
+    scratch.run(&["afk", "-q"]).ok();
+    let said = scratch.run(&["uninstall"]).ok();
     has(
-        &scratch.run(&["uninstall"]).ok(),
+        &said,
         &[
-            "Nothing to remove",
-            "Still installed in",
             "uninstall --project",
+            "or delete",
             "claude plugin uninstall afkswitch@afkswitch-rs",
+            "`statusLine`",
+            "home/.afkswitch",
+            "still marked away",
         ],
     );
-    scratch.run(&["install"]).ok();
-    scratch.run(&["afk", "-q"]).ok();
-    has(
-        &scratch.run(&["uninstall", "--project"]).ok(),
-        &["still marked away", PLUGIN, "`afkswitch uninstall` removes"],
-    );
+    assert_eq!(said.contains(".claude/afk: your messaging settings"), cfg!(feature = "msg"));
+    assert!(!said.contains("afkswitch back"));
 }
 
 /// A marketplace entry cannot name a hook file, so the repository's root needs the manifest too.

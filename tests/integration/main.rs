@@ -8,6 +8,10 @@ mod doctor;
 mod hook;
 #[cfg(unix)]
 mod install;
+#[cfg(unix)]
+mod install_choices;
+#[cfg(unix)]
+mod install_shared;
 #[cfg(all(unix, feature = "msg"))]
 mod msg;
 mod presence;

@@ -51,6 +51,7 @@ fn the_repository_is_a_marketplace_and_doctor_notices_a_double_install() {
     let (terminal, _model) = Terminal::claude(&machine, "proj", &[]);
     terminal.shows("● away · dinner");
     has(&machine.run(&["doctor"]).ok(), &["presence-hook answers"]);
-    machine.run(&["install"]).ok();
+    has(&machine.run(&["install"]).ok(), &["nothing to add"]);
+    machine.run(&["install", "--project"]).ok();
     has(&machine.run(&["doctor"]).failed(), &["installed twice", "claude plugin uninstall afkswitch@afkswitch-rs"]);
 }

@@ -4,13 +4,13 @@ use std::io::Write;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::host_api::host::Host;
 use crate::host_api::setup::Probe;
-use crate::install::layout::{Layout, Options};
+use crate::hosts::installed::{self, Site};
+use crate::install::layout::Options;
 use crate::install::plan::Plan;
 use crate::install::programs::Programs;
 use crate::presence::change;
@@ -36,23 +36,29 @@ type Check = Result<String>;
 pub fn examine() -> Result<Vec<Finding>> {
     let programs = Programs::find()?;
     let mut checks = vec![("state", state())];
-    let mut any_installed = false;
+    let sites = installed::sites(&programs)?;
     for &host in hosts::ALL {
-        let found = self::host(host, &programs).unwrap_or_else(|error| vec![Err(error)]);
-        any_installed |= !found.is_empty();
-        if found.is_empty() && host.setup.is_found() {
-            checks
-                .push((host.name(), Ok(format!("not installed; `afkswitch install --host {}` adds it", host.name()))));
+        let own: Vec<_> = sites.iter().filter(|site| site.host == host).collect();
+        let mut found: Vec<_> =
+            own.iter().flat_map(|site| installation(site).unwrap_or_else(|error| vec![Err(error)])).collect();
+        if !own.is_empty() {
+            for obstacle in host.setup.obstacles().unwrap_or_else(|error| vec![error]).into_iter().map(Err) {
+                if !found.contains(&obstacle) {
+                    found.push(obstacle);
+                }
+            }
+        } else if host.setup.is_found() {
+            found.push(Ok(format!("not installed; `afkswitch install --host {}` adds it", host.name())));
         }
-        checks.extend(
-            found.into_iter().chain(host.setup.rivals().into_iter().map(Err)).map(|check| (host.name(), check)),
-        );
+        found.extend(host.setup.rivals().into_iter().map(Err));
+        checks.extend(found.into_iter().map(|check| (host.name(), check)));
     }
-    if !any_installed {
+    if sites.is_empty() {
         checks
             .push(("hosts", Err(Error::broken("afkswitch is not installed in any host", "Run `afkswitch install`."))));
     }
     checks.extend(msg::checks().into_iter().map(|check| ("msg", check)));
+    checks.extend(installed::messaging_gaps().into_iter().map(|gap| ("msg", Err(gap))));
     let finding = |(subject, check): (_, Check)| match check {
         Ok(message) => Finding { subject, ok: true, message, fix: None },
         Err(Error { what, fix, .. }) => Finding { subject, ok: false, message: what, fix: Some(fix) },
@@ -80,48 +86,13 @@ fn state() -> Check {
         .map_or(format!("none yet; {path} can be written"), |state| format!("{} in {path}", state.status())))
 }
 
-/// Nothing if afkswitch is not installed in this host.
-fn host(host: &Host, programs: &Programs) -> Result<Vec<Check>> {
-    let mut checks = Vec::new();
-    let mut seen = Vec::new();
-    for project in [false, true] {
-        let options = Options { programs: programs.clone(), project, switch: true };
-        let layout = match host.setup.layout(&options) {
-            Err(_) if project => continue,
-            layout => layout?,
-        };
-        if !seen.contains(&layout.hooks_file) {
-            checks.extend(installation(host, &layout, options)?);
-            seen.push(layout.hooks_file.clone());
-        }
-    }
-    if checks.is_empty() && host.setup.is_from_marketplace() {
-        let on_path = |name: &str| {
-            env::which(name).ok_or_else(|| {
-                Error::broken(format!("the marketplace plugin needs {name} on PATH"), "Add its folder to PATH.")
-            })
-        };
-        let bare =
-            |hook: Utf8PathBuf| Probe { argv: vec![hook.to_string()], program: hook, payload: START, is_slash: false };
-        checks.push(on_path("afkswitch").and(on_path("presence-hook")).and_then(|hook| answers(&bare(hook))));
-    }
-    if !checks.is_empty() {
-        checks.extend(host.setup.obstacles()?.into_iter().map(Err));
-    }
-    Ok(checks)
-}
-
-fn installation(host: &Host, layout: &Layout, options: Options) -> Result<Vec<Check>> {
-    let probes = host.setup.probes(layout)?;
-    if probes.is_empty() && !layout.is_installed() {
-        return Ok(Vec::new());
-    }
-    let installed: Vec<_> = probes.iter().map(|probe| probe.program.clone()).collect();
-    let switch = host.setup.has_switch(layout);
-    let flags =
-        [(options.project, " --project"), (!switch, " --no-switch")].map(|(on, flag)| if on { flag } else { "" });
-    let reinstall = format!("Run `afkswitch install --host {}{}`.", host.name(), flags.concat());
-
+fn installation(site: &Site) -> Result<Vec<Check>> {
+    let (host, project) = (site.host, site.options.project);
+    // Hooks that messaging lacks are a finding of their own.
+    let options = Options { messaging: site.options.messaging && !site.lacks_ring(), ..site.options.clone() };
+    let layout = host.setup.layout(&options)?;
+    let reinstall =
+        format!("Run `afkswitch install --host {}{}`.", host.name(), if project { " --project" } else { "" });
     let run = |probe: &Probe| {
         if !platform::is_executable(&probe.program) {
             return Err(Error::broken(format!("{} is missing or not executable", probe.program), &reinstall));
@@ -129,17 +100,28 @@ fn installation(host: &Host, layout: &Layout, options: Options) -> Result<Vec<Ch
         answers(probe)
     };
     let mut plan = Plan::default();
-    host.setup
-        .layout(&Options { programs: options.programs.as_installed(&installed), switch, ..options })?
-        .install(&mut plan)?;
+    layout.install(&mut plan)?;
     // A cloned repository can put any command in its hook file, so that runs only if it is what we would write.
-    let is_trusted = !options.project || plan.paths().all(|path| path != layout.hooks_file);
-    let mut checks: Vec<Check> = probes.iter().filter(|_| is_trusted).map(run).collect();
+    let is_trusted = !project || plan.paths().all(|path| path != layout.hooks_file);
+    let mut checks: Vec<Check> = host.setup.probes(&layout)?.iter().filter(|_| is_trusted).map(run).collect();
+    if checks.is_empty() && !project && host.setup.is_from_marketplace() {
+        checks.push(marketplace());
+    }
     if !plan.is_empty() {
         let paths: Vec<_> = plan.paths().map(Utf8Path::as_str).collect();
-        checks.push(Err(Error::broken(format!("stale or missing: {}", paths.join(", ")), reinstall)));
+        checks.push(Err(Error::broken(format!("stale, edited or missing: {}", paths.join(", ")), reinstall)));
     }
     Ok(checks)
+}
+
+fn marketplace() -> Check {
+    let on_path = |name: &str| {
+        env::which(name).ok_or_else(|| {
+            Error::broken(format!("the marketplace plugin needs {name} on PATH"), "Add its folder to PATH.")
+        })
+    };
+    let hook = on_path("afkswitch").and(on_path("presence-hook"))?;
+    answers(&Probe { argv: vec![hook.to_string()], program: hook, payload: START, is_slash: false })
 }
 
 /// Runs an installed command as its host would, but with no environment and a state of its own.

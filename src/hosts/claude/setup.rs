@@ -1,5 +1,6 @@
 //! Our plugin in Claude Code: where it goes, and what gets in its way.
 
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -9,6 +10,7 @@ use crate::host_api::setup::{Probe, Setup};
 use crate::hosts::handlers;
 use crate::install::layout::{self, Folder, Layout, Options};
 use crate::install::rules::Rules;
+use crate::install::shell::Shell;
 use crate::sys::error::{Error, Result};
 use crate::sys::text::json_string;
 use crate::sys::worktree::Worktree;
@@ -17,6 +19,8 @@ use crate::sys::{env, files};
 /// The plugin as installed from this repository's marketplace.
 const MARKETPLACE_ID: &str = "afkswitch@afkswitch-rs";
 const FOLDER: &str = "skills/afkswitch";
+/// The name of the plugin in that folder when it only adds to the marketplace's.
+const EXTRAS: &str = "afkswitch-extras";
 
 pub struct Plugin;
 
@@ -28,20 +32,30 @@ impl Setup for Plugin {
     /// A plugin folder inside the skills folder loads with no install step and no edit to settings.json.
     fn layout(&self, options: &Options) -> Result<Layout> {
         let path = plugin_folder(options.project)?;
-        let mut hooks = options.programs.fill(include_str!("../../../hooks/claude.json"));
+        // The marketplace's hook file is the same for everybody, so what depends on a choice goes in a plugin beside it.
+        let is_main = options.project || is_whole(&path) || !is_installed_from_marketplace();
+        let parts = [
+            is_main.then_some(include_str!("../../../hooks/claude.json")),
+            options.decline_dialogs.then_some(include_str!("../../../hooks/claude-decline.json")),
+            options.messaging.then_some(include_str!("../../../hooks/claude-ring.json")),
+        ];
+        let parts: Vec<_> = parts.into_iter().flatten().collect();
+        let mut hooks = options.programs.fill_all(&parts, Shell::System);
         if let (false, Some(hooks)) = (options.switch, hooks.as_object_mut()) {
             hooks.shift_remove("modules");
         }
         let program = format!("const AFKSWITCH = {}", json_string(options.programs.afkswitch.as_str()));
         let switch = include_str!("../../../hooks/switch.tsx").replace("const AFKSWITCH = 'afkswitch'", &program);
+        let manifest = include_str!("../../../manifests/claude/plugin.json");
+        let manifest = if is_main { manifest.into() } else { manifest.replacen("afkswitch", EXTRAS, 1) };
         let files = vec![
             // The paths in here are this machine's.
             (".gitignore", options.project.then(|| "*\n".into())),
-            ("commands/afk.md", Some(include_str!("../../../commands/afk.md").into())),
-            ("commands/back.md", Some(include_str!("../../../commands/back.md").into())),
-            ("hooks/switch.tsx", options.switch.then_some(switch)),
-            ("hooks/claude.json", Some(files::pretty_json(&hooks))),
-            (".claude-plugin/plugin.json", Some(include_str!("../../../manifests/claude/plugin.json").into())),
+            ("commands/afk.md", is_main.then(|| include_str!("../../../commands/afk.md").into())),
+            ("commands/back.md", is_main.then(|| include_str!("../../../commands/back.md").into())),
+            ("hooks/switch.tsx", (is_main && options.switch).then_some(switch)),
+            ("hooks/claude.json", (!parts.is_empty()).then(|| files::pretty_json(&hooks))),
+            (".claude-plugin/plugin.json", (!parts.is_empty()).then_some(manifest)),
         ];
         Ok(Layout {
             hooks_file: path.join("hooks/claude.json"),
@@ -53,15 +67,29 @@ impl Setup for Plugin {
     }
 
     fn left_installed(&self, project: bool) -> Vec<String> {
-        let line = |place: &str, command: &str| format!("Still installed {place}. `{command}` removes that.");
         let mut lines = Vec::new();
         if let Some(path) = plugin_folder(!project).ok().filter(|path| layout::is_ours(path)) {
             let command = if project { "afkswitch uninstall" } else { "afkswitch uninstall --project" };
-            lines.push(line(&format!("in {path}"), command));
+            lines.push(format!(
+                "{path}: another install. Run `{command}` while you have afkswitch, or delete the folder."
+            ));
         }
         if is_installed_from_marketplace() {
-            lines.push(line("from the marketplace", &format!("claude plugin uninstall {MARKETPLACE_ID}")));
+            lines.push(format!(
+                "The plugin from the marketplace. `claude plugin uninstall {MARKETPLACE_ID}` removes it."
+            ));
         }
+        let has_status_line = |path: &Utf8PathBuf| {
+            let settings: Value = files::read_json(path).ok().flatten().unwrap_or_default();
+            settings["statusLine"]["command"].as_str().is_some_and(|command| command.contains("afkswitch"))
+        };
+        let local = project_config()
+            .into_iter()
+            .flat_map(|config| ["settings.json", "settings.local.json"].map(|name| config.join(name)));
+        let settings = settings_file().into_iter().chain(local).filter(|_| !project).filter(has_status_line);
+        lines.extend(settings.map(|path| {
+            format!("{path}: its `statusLine` runs afkswitch. Take that out before you remove the program.")
+        }));
         lines
     }
 
@@ -70,8 +98,7 @@ impl Setup for Plugin {
         configs.dedup();
         let mut rivals: Vec<_> =
             configs.iter().flat_map(|config| layout::rival_skills(&config.join("skills"))).collect();
-        let mut ours: Vec<_> =
-            configs.iter().map(|config| config.join(FOLDER)).filter(|path| layout::is_ours(path)).collect();
+        let mut ours: Vec<_> = configs.iter().map(|config| config.join(FOLDER)).filter(|path| is_whole(path)).collect();
         for id in marketplace_plugins() {
             let fix = format!("Run `claude plugin uninstall {id}`.");
             if id != MARKETPLACE_ID {
@@ -113,7 +140,8 @@ impl Setup for Plugin {
     }
 
     fn has_switch(&self, layout: &Layout) -> bool {
-        files::read_json::<Value>(&layout.hooks_file).ok().flatten().is_none_or(|hooks| hooks.get("modules").is_some())
+        let hooks = files::read_json::<Value>(&layout.hooks_file).ok().flatten();
+        !is_whole(&layout.folders[0].path) || hooks.is_none_or(|hooks| hooks.get("modules").is_some())
     }
 
     fn is_from_marketplace(&self) -> bool {
@@ -121,8 +149,27 @@ impl Setup for Plugin {
     }
 
     fn rules(&self) -> Result<Option<Rules>> {
-        Ok(Some(Rules { path: settings_file()?, text: include_str!("../../../manifests/claude/allow.json") }))
+        static TEXT: LazyLock<String> = LazyLock::new(|| allow_rules(cfg!(windows)));
+        Ok(Some(Rules { path: settings_file()?, text: &TEXT }))
     }
+}
+
+/// On Windows the model has a PowerShell tool too, which a rule for Bash does not cover.
+fn allow_rules(has_powershell: bool) -> String {
+    let mut settings: Value = serde_json::from_str(include_str!("../../../manifests/claude/allow.json"))
+        .expect("the embedded rules are JSON");
+    if let (true, Some(rules)) = (has_powershell, settings["permissions"]["allow"].as_array_mut()) {
+        let twins: Vec<_> =
+            rules.iter().filter_map(Value::as_str).map(|rule| rule.replacen("Bash", "PowerShell", 1)).collect();
+        rules.extend(twins.into_iter().map(Value::from));
+    }
+    files::pretty_json(&settings)
+}
+
+/// Whether this folder holds our plugin, and not just the extras.
+fn is_whole(plugin: &Utf8Path) -> bool {
+    let manifest = files::read_json::<Value>(&plugin.join(".claude-plugin/plugin.json")).ok().flatten();
+    layout::is_ours(plugin) && manifest.is_none_or(|manifest| manifest["name"] != EXTRAS)
 }
 
 pub fn folder() -> Result<Utf8PathBuf> {
@@ -176,4 +223,22 @@ pub fn is_installed_from_marketplace() -> bool {
 pub fn was_installed(cwd: &Utf8Path, started: SystemTime) -> bool {
     let configs = folder().into_iter().chain(cwd.ancestors().map(|folder| folder.join(".claude")));
     configs.filter_map(|config| layout::installed_at(&config.join(FOLDER))).any(|at| at <= started)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_rule_has_a_powershell_twin_on_windows_alone() {
+        let rules = |has_powershell| -> Vec<String> {
+            let settings: Value = serde_json::from_str(&allow_rules(has_powershell)).unwrap();
+            serde_json::from_value(settings["permissions"]["allow"].clone()).unwrap()
+        };
+        let of = |tool: &str| {
+            ["open", "send", "ask", "wait", "close", "watch"].map(|verb| format!("{tool}(afkswitch msg {verb} *)"))
+        };
+        assert_eq!(rules(false), of("Bash"));
+        assert_eq!(rules(true), [of("Bash"), of("PowerShell")].concat());
+    }
 }

@@ -5,11 +5,14 @@ use serde_json::{Value, json};
 
 use crate::host_api::setup::{Probe, Setup};
 use crate::hosts::handlers;
-use crate::install::entries;
+use crate::install::invocation::Invocation;
 use crate::install::layout::{self, Folder, Layout, Options};
 use crate::install::rules::Rules;
+use crate::install::shell::Shell;
 use crate::sys::error::{Error, Result};
 use crate::sys::{env, files, text};
+
+const SHELL: Shell = if cfg!(windows) { Shell::PowerShell } else { Shell::System };
 
 pub struct Skills;
 
@@ -29,6 +32,8 @@ impl Setup for Skills {
             ],
             generated: &[],
         };
+        let mut hooks = vec![include_str!("../../../hooks/codex.json")];
+        hooks.extend(options.decline_dialogs.then_some(include_str!("../../../hooks/codex-decline.json")));
         Ok(Layout {
             folders: vec![
                 skill("afk", include_str!("../../../commands/afk.md")),
@@ -36,7 +41,7 @@ impl Setup for Skills {
             ],
             files: Vec::new(),
             hooks_file: home.join("hooks.json"),
-            entries: Some(options.programs.fill(include_str!("../../../hooks/codex.json"))),
+            entries: Some(options.programs.fill_all(&hooks, SHELL)),
             next: "Start Codex and trust the new hooks when it asks, or in /hooks: it silently skips hooks that you have not \
                trusted. Then type $afk to leave and $back to return.",
         })
@@ -69,7 +74,9 @@ impl Setup for Skills {
             let event = snake_case(event);
             for (g, group) in groups.as_array().into_iter().flatten().enumerate() {
                 let handlers = group["hooks"].as_array().into_iter().flatten().enumerate();
-                for (h, handler) in handlers.filter(|(_, handler)| entries::our_command(handler).is_some()) {
+                for (h, handler) in
+                    handlers.filter(|(_, handler)| Invocation::of(handler).is_some_and(|found| found.is_ours("codex")))
+                {
                     let trusted = spellings.iter().any(|file| {
                         let record = &config["hooks"]["state"][format!("{file}:{event}:{g}:{h}")];
                         record["trusted_hash"] == trust_hash(&event, handler) && record["enabled"] != false
@@ -87,7 +94,7 @@ impl Setup for Skills {
     }
 
     fn probes(&self, layout: &Layout) -> Result<Vec<Probe>> {
-        handlers::probes(layout, handlers::START, r#"{"hook_event_name":"UserPromptSubmit","prompt":"$afk"}"#)
+        handlers::probes_in(SHELL, layout, handlers::START, r#"{"hook_event_name":"UserPromptSubmit","prompt":"$afk"}"#)
     }
 
     fn rules(&self) -> Result<Option<Rules>> {

@@ -54,22 +54,22 @@ fn slack_goes_from_nothing_to_a_reply_and_rules_need_a_yes() {
     assert_eq!((scratch.read(SETTINGS), scratch.files("home/.codex/rules").len()), (theirs.into(), 0));
     has(
         &scratch.run(&["doctor"]).failed(),
-        &["slack is set up", "BROKEN  msg: Claude Code lacks the allow rules", "--allow", "Codex lacks"],
+        &["slack is set up", "BROKEN  msg: Claude Code lacks the allow rules", "msg allow", "Codex lacks"],
     );
 
     assert!(!set_up(&scratch, &slack, &["slack", "--allow"]).contains(BOT_TOKEN));
     let allowed = scratch.read_json(SETTINGS)["permissions"]["allow"].to_string();
     has(&allowed, &["Read", "msg open", "msg send", "msg ask", "msg wait", "msg close"]);
-    assert_eq!(allowed.matches("Bash").count(), 5);
+    assert_eq!(allowed.matches("Bash").count(), 6);
     let calls = slack.workspace().calls.len();
-    has(&scratch.run(&["doctor"]).stdout, &["Claude Code has the allow rules", "Codex has the allow rules"]);
+    assert!(!scratch.run(&["doctor"]).stdout.contains("lacks"));
     assert_eq!(slack.workspace().calls.len(), calls, "doctor used the network");
     scratch.script("secret", "exit 1");
     has(&scratch.run(&["doctor"]).failed(), &["BROKEN  msg: `token_command`"]);
 
     scratch.run(&["uninstall"]).ok();
     assert_eq!((scratch.read(SETTINGS), scratch.files("home/.codex/rules").len()), (theirs.into(), 0));
-    has(&scratch.run(&["install"]).ok(), &["Warning: Claude Code lacks the allow rules", "--allow"]);
+    has(&scratch.run(&["install"]).ok(), &["Warning: Claude Code lacks the allow rules", "msg allow"]);
 }
 
 #[test]
