@@ -1,5 +1,6 @@
 //! `afkswitch`: parse, run, report. Each command has a file.
 
+mod brief;
 mod decline;
 mod doctor;
 mod install;
@@ -56,6 +57,9 @@ Examples:
         after_help = "Examples:\n  afkswitch back\n  afkswitch back --quiet\n\nThe note of `back` is shown, not stored."
     )]
     Back(presence::Arguments),
+    /// Show what the sessions did in this absence, or else in the last one
+    #[command(after_help = "Examples:\n  afkswitch brief\n  afkswitch brief --full | less")]
+    Brief(brief::Arguments),
     /// Show whether you are marked away
     #[command(
         after_help = "Examples:\n  afkswitch status\n  afkswitch status --short    prints \"AFK 1h 12m (dinner)\", or nothing"
@@ -112,6 +116,7 @@ pub fn main() -> ExitCode {
     let (name, json, result) = match Cli::parse().command {
         Command::Afk(arguments) => ("afk", arguments.json, presence::run(Slash::Afk, arguments)),
         Command::Back(arguments) => ("back", arguments.json, presence::run(Slash::Back, arguments)),
+        Command::Brief(arguments) => ("brief", arguments.json, brief::run(arguments)),
         Command::Status(arguments) => ("status", arguments.json, status::run(arguments)),
         Command::Read => ("status", true, status::run(status::Arguments { json: true, short: false })),
         Command::Sessions(Json { json }) => ("sessions", json, sessions::run(json)),

@@ -5,16 +5,17 @@ use std::process::ExitCode;
 use camino::Utf8Path;
 use serde_json::{Value, json};
 
+use super::brief;
 use super::status::fields;
-use super::terminal::{colour, print, print_json, read_stdin};
+use super::terminal::{print, print_json, read_stdin, style};
 use crate::host_api::event::Slash;
 use crate::hosts;
 use crate::msg;
 use crate::presence::change::{self, Change};
 use crate::presence::note::{self, Note};
 use crate::presence::state::{self, Found, Presence};
-use crate::sessions::listing::Listing;
-use crate::sessions::report::{self, Colour};
+use crate::sessions::style::Style;
+use crate::sessions::{page, report};
 use crate::sys::env;
 use crate::sys::error::Result;
 use crate::sys::{clock, text};
@@ -56,7 +57,7 @@ pub fn run(slash: Slash, arguments: Arguments) -> Result<ExitCode> {
     // Before the listing, which can take two seconds.
     print(&confirmation(&change, note.as_ref()))?;
     let own = hosts::ALL.iter().find_map(|host| env::var(host.session_variable?));
-    let lines = sessions(&change, own.as_deref(), colour());
+    let lines = sessions(&change, own.as_deref(), style());
     if lines.is_empty() { Ok(ExitCode::SUCCESS) } else { print(&lines.join("\n")) }
 }
 
@@ -99,19 +100,21 @@ pub fn confirmation(change: &Change, note: Option<&Note>) -> String {
     line
 }
 
-/// The departure check or the return brief, leaving out the session that asked.
-pub fn sessions(change: &Change, own: Option<&str>, colour: Colour) -> Vec<String> {
-    let listing = Listing::of(own);
-    if change.state.is_away() {
-        let mut lines = report::departure(&listing, colour, clock::now());
-        if msg::is_set_up() {
-            lines.push("To hear on your phone when a session gets stuck, leave `afkswitch msg watch` running.".into());
-        }
-        return lines;
+/// The departure check or the brief, for the session that asked or for a shell.
+pub fn sessions(change: &Change, asker: Option<&str>, style: Style) -> Vec<String> {
+    if !change.state.is_away() {
+        return change.absence.iter().map(|absence| page::text(&brief::gather(absence, asker), style)).collect();
     }
-    let absence = change.ended().map(|(absence, _)| absence);
-    let questions = absence.map(msg::open_questions).unwrap_or_default();
-    report::brief(&listing, &questions, absence.map(|absence| absence.since.at), colour, clock::now())
+    let listing = report::current(clock::now());
+    let at_work = listing.sessions.iter().filter(|session| ["busy", "waiting"].contains(&session.status()));
+    let at_work = at_work.filter_map(|it| Some((it.id.clone(), it.transcript.as_ref()?.changed.unix_timestamp())));
+    // Without it, the brief misses only a death in the very step that is under way.
+    let _ = env::state_dir().and_then(|dir| change::note_at_work(&dir, at_work));
+    let mut lines = report::departure(&listing, asker, style);
+    if msg::is_set_up() {
+        lines.push("To hear on your phone when a session gets stuck, leave `afkswitch msg watch` running.".into());
+    }
+    lines
 }
 
 fn as_json(dir: &Utf8Path, change: &Change, note: Option<&Note>) -> Value {

@@ -5,19 +5,18 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 
 use super::terminal::{print, print_json};
-use crate::host_api::session::Activity;
 use crate::presence::state::{self, Found, State};
-use crate::sessions::listing::{Listed, Listing};
+use crate::sessions::listing::Listed;
 use crate::sessions::report;
+use crate::sessions::standing::Standing;
 use crate::sys::clock::{self, Stamp};
 use crate::sys::env;
 use crate::sys::error::Result;
-use crate::sys::worktree::Worktree;
 
 pub fn run(json: bool) -> Result<ExitCode> {
     // An unreadable state only means that no session can be shown to have the notice.
     let found = state::read(&env::state_dir()?).unwrap_or(Found::Missing);
-    let listing = Listing::of(None);
+    let listing = report::current(clock::now());
     if let (Some(problem), true) = (&listing.problem, listing.sessions.is_empty()) {
         return Err(problem.clone());
     }
@@ -29,27 +28,35 @@ pub fn run(json: bool) -> Result<ExitCode> {
     print_json(&json!({"ok": true, "command": "sessions", "sessions": sessions, "problem": problem}))
 }
 
-fn as_json(session: &Listed, state: Option<&State>) -> Value {
-    let (status, waiting_for, last_active) = match &session.activity {
-        Activity::Busy => ("busy", None, None),
-        Activity::Idle => ("idle", None, None),
-        Activity::Waiting(on) => ("waiting", Some(on), None),
-        Activity::Unknown => ("unknown", None, None),
-        Activity::LastActive(at) => ("last active", None, Some(Stamp::of(clock::local(*at)))),
+pub fn as_json(session: &Listed, state: Option<&State>) -> Value {
+    let (detail, waiting_for) = match &session.standing {
+        Standing::Idle => (None, None),
+        Standing::Working { step } | Standing::Stopped { step } | Standing::Died { step } => (step.as_ref(), None),
+        Standing::Finished { question, .. } => (question.as_ref(), None),
+        Standing::Dialog { on, call, .. } => (call.as_ref().map(|call| &call.text), Some(on)),
+        Standing::Failed { error } => (Some(error), None),
     };
-    let worktree = Worktree::around(&session.folder);
-    let evidence = session.evidence(state);
+    let stamp = |at| Stamp::of(clock::local(at));
     json!({
         "host": session.host.name(),
         "id": session.id,
         "name": session.name,
         "folder": session.folder,
-        "worktree": worktree.name(),
-        "branch": worktree.branch,
-        "status": status,
+        "worktree": session.worktree.name(),
+        "branch": session.worktree.branch,
+        "status": session.status(),
         "waiting_for": waiting_for,
-        "last_active": last_active,
-        "last_message": evidence.last_words.map(|words| words.text),
-        "has_notice": evidence.has_notice,
+        "last_active": session.last_active().map(stamp),
+        "last_message": session.last_words,
+        "has_notice": session.has_notice(state),
+        "label": session.label,
+        "alive": session.alive,
+        "pid": session.pid,
+        "standing": session.standing.name(),
+        "detail": detail,
+        "at": (session.standing != Standing::Idle).then(|| stamp(session.at)),
+        "event": session.event,
+        "resume": session.resume(),
+        "problem": session.problem,
     })
 }

@@ -9,7 +9,7 @@ use crate::host_api::host::Host;
 use crate::host_api::payload::Payload;
 use crate::presence::note::Note;
 use crate::presence::{notice, state};
-use crate::sessions::report::Colour;
+use crate::sessions::style::Style;
 use crate::sys::env;
 use crate::sys::error::Result;
 use crate::sys::text;
@@ -49,7 +49,7 @@ fn answer(host: &Host, typed: &Typed) -> Result<(String, String)> {
         // The switch shows only the first line, and this must be seen before leaving.
         message[0] = format!("{} {line}", message[0]);
     }
-    message.extend(presence::sessions(&change, typed.session.as_deref(), Colour(false)));
+    message.extend(presence::sessions(&change, typed.session.as_deref(), Style::PLAIN));
     match host.wake_steps {
         _ if !flags.wake => {}
         Some(steps) => context.push(steps(slash)),

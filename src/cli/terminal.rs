@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use serde_json::Value;
 
-use crate::sessions::report::Colour;
+use crate::sessions::style::Style;
 use crate::sys::error::{Error, Result};
 use crate::sys::{env, files};
 
@@ -25,8 +25,9 @@ pub fn print_json(value: &Value) -> Result<ExitCode> {
     print(&value.to_string())
 }
 
-pub fn colour() -> Colour {
-    Colour(io::stdout().is_terminal() && env::var("NO_COLOR").is_none() && env::var("TERM").as_deref() != Some("dumb"))
+pub fn style() -> Style {
+    let is_wanted = env::var("NO_COLOR").is_none() && env::var("TERM").as_deref() != Some("dumb");
+    Style { has_colour: is_wanted && io::stdout().is_terminal(), ..Style::PLAIN }
 }
 
 /// Standard input, without a BOM, and cut at a length that no note or post may have.

@@ -2,7 +2,9 @@
 
 pub mod event;
 pub mod host;
+pub mod mark;
 pub mod payload;
 pub mod session;
 pub mod setup;
+pub mod trace;
 pub mod transcript;

@@ -1,67 +1,66 @@
 //! A session as its host shows it.
 
 use camino::Utf8PathBuf;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use time::OffsetDateTime;
 
-use super::payload::Lenient;
-use crate::sys::clock;
-use crate::sys::error::Result;
+use super::mark::Marked;
+use super::trace::Trace;
+use crate::sys::error::{Error, Result};
 
 pub trait Sessions: Sync {
-    fn list(&self) -> Result<Vec<Session>>;
+    fn roster(&self) -> Box<dyn Roster>;
 
-    /// What the model said to the human in one line of its transcript.
-    fn words(&self, line: &[u8]) -> Option<Words>;
+    /// What one line of a transcript says about the turn, in order.
+    fn marks(&self, line: &[u8]) -> Option<Marked>;
+
+    /// The command that continues a session that has ended, up to its id.
+    fn resume(&self) -> &'static str;
+
+    /// Whether the host has no listing, so that only its files tell which sessions are alive.
+    fn is_inferred(&self) -> bool {
+        false
+    }
+
+    /// Hands `line` to a session as its next prompt. Returns whether the host queued it, which is not yet a wake.
+    #[allow(dead_code, reason = "only the watch rings")]
+    fn ring(&self, _session: &Session, _line: &str) -> Result<bool> {
+        Ok(false)
+    }
 }
 
+/// One host's sessions over time. It is asked every second all night, so it does little until something changes.
+pub trait Roster {
+    /// The live sessions, those that it saw alive, and those whose transcripts changed since then.
+    /// With them, why it cannot tell which are alive.
+    fn look(&mut self, since: OffsetDateTime) -> (Vec<Session>, Option<Error>);
+}
+
+#[derive(Clone, Default, PartialEq)]
 pub struct Session {
     pub id: String,
     pub name: Option<String>,
     pub folder: Utf8PathBuf,
+    /// The host's process. A session that `/clear` ended keeps it, and so shares it with its successor.
+    pub pid: Option<i32>,
     pub activity: Activity,
-    pub transcript: Option<Utf8PathBuf>,
+    pub transcript: Option<Trace>,
+    pub subagents: Vec<Trace>,
     /// It has no hooks of ours, unless they were loaded by hand.
     pub predates_install: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+/// What the host says of a session. Its transcript says the rest.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub enum Activity {
+    /// Perhaps only with a background task.
     Busy,
     Idle,
-    /// On a dialog, in the host's words for it.
-    Waiting(String),
-    /// Alive, with a status that we do not know.
-    Unknown,
-    /// Not known to be alive.
-    LastActive(OffsetDateTime),
-}
-
-/// Something that a session's model said. It is untrusted text.
-pub struct Words {
-    pub text: String,
-    pub at: Option<OffsetDateTime>,
-}
-
-impl Words {
-    /// The `text` of each block in a message's content, which both hosts store alike.
-    pub fn texts(content: &RawValue) -> Vec<String> {
-        #[derive(Deserialize)]
-        struct Block {
-            text: Option<Lenient>,
-        }
-        let blocks: Vec<Block> = serde_json::from_str(content.get()).unwrap_or_default();
-        blocks.into_iter().filter_map(|block| Some(block.text?.text())).collect()
-    }
-
-    pub fn from_blocks(content: &RawValue, timestamp: Option<&str>) -> Option<Self> {
-        let text = Self::texts(content).join("\n").trim().to_owned();
-        (!text.is_empty()).then(|| Self { text, at: timestamp.and_then(clock::parse) })
-    }
-
-    /// The last line, if the session ended on a question.
-    pub fn question(&self) -> Option<&str> {
-        self.text.lines().next_back().filter(|line| line.trim_end_matches(['*', '_', ')', '"']).ends_with(['?', '？']))
-    }
+    /// On a dialog, in the host's words for it, and since when.
+    Waiting(String, Option<OffsetDateTime>),
+    /// Alive, and no more is known.
+    Alive,
+    Ended,
+    /// The host could not say whether it is alive.
+    #[default]
+    Unlisted,
 }

@@ -1,10 +1,10 @@
 //! What the rest of afkswitch sees of `msg` in a build without that feature.
 
-use crate::presence::state::State;
-use crate::sessions::report::OpenQuestion;
+use crate::presence::absence::Absence;
+use crate::sessions::brief::PhoneItem;
 use crate::sys::error::{Error, Result};
 
-pub fn open_questions(_absence: &State) -> Vec<OpenQuestion> {
+pub fn open_questions(_absence: &Absence) -> Vec<PhoneItem> {
     Vec::new()
 }
 

@@ -22,8 +22,9 @@ use camino::Utf8Path;
 pub use self::config::folder as config_folder;
 pub use self::transport::Kind;
 
-use crate::presence::state::{self, State};
-use crate::sessions::report::OpenQuestion;
+use crate::presence::absence::Absence;
+use crate::presence::state;
+use crate::sessions::brief::{PhoneItem, Unsettled};
 use crate::sys::env;
 use crate::sys::error::{Error, Result};
 
@@ -45,13 +46,13 @@ fn sleep_while_away(dir: &Utf8Path, deadline: Instant) -> Result<bool> {
 }
 
 /// The questions of this absence that have had no reply.
-pub fn open_questions(absence: &State) -> Vec<OpenQuestion> {
+pub fn open_questions(absence: &Absence) -> Vec<PhoneItem> {
     let threads = env::state_dir().map(|dir| store::all(&dir)).unwrap_or_default();
     let of_thread = |thread: thread::Thread| {
-        thread.questions.into_iter().map(move |question| OpenQuestion {
+        thread.questions.into_iter().map(move |question| PhoneItem {
+            session: None,
             label: thread.label.clone(),
-            is_posted: question.posted.is_some(),
-            text: question.text,
+            kind: Unsettled::Question { is_posted: question.posted.is_some(), text: question.text },
         })
     };
     threads.into_iter().filter(|thread| thread.absence == absence.since.text).flat_map(of_thread).collect()

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use super::store::{self, Store};
 use super::thread::Thread;
 use super::{Kind, absence, outbox, phone, sleep_while_away};
-use crate::host_api::session::Activity;
 use crate::sessions::listing::Listing;
+use crate::sessions::standing::Standing;
+use crate::sessions::survey::Survey;
 use crate::sys::env;
 use crate::sys::error::{Error, Result};
 use crate::sys::{clock, text};
@@ -29,15 +30,15 @@ impl Watcher {
         let mut posts = Vec::new();
         let reported = std::mem::take(&mut self.stuck);
         for session in &listing.sessions {
-            let Activity::Waiting(on) = &session.activity else { continue };
+            let Standing::Dialog { on, .. } = &session.standing else { continue };
             let dialog = (session.id.clone(), on.clone());
             if !reported.contains(&dialog) {
-                let (label, on) = (listing.label(session), text::one_line(on, 60));
+                let (label, on) = (&session.label, text::one_line(on, 60));
                 posts.push(format!("{label} is waiting: {on}. It can be answered only at the keyboard."));
             }
             self.stuck.insert(dialog);
         }
-        let is_busy = listing.sessions.iter().any(|session| session.activity == Activity::Busy);
+        let is_busy = listing.sessions.iter().any(|session| session.status() == "busy");
         self.quiet_looks = if is_busy { Some(0) } else { self.quiet_looks.map(|looks| looks + 1) };
         // Two looks, since a session is idle for a moment between turns. Once, since one that listens wakes again and again.
         if self.quiet_looks == Some(2) && !std::mem::replace(&mut self.has_reported_stop, true) {
@@ -49,8 +50,8 @@ impl Watcher {
 }
 
 fn live() -> Result<Listing> {
-    let mut listing = Listing::of(None);
-    listing.sessions.retain(|session| !matches!(session.activity, Activity::LastActive(_)));
+    let mut listing = Survey::once(clock::now(), None, None);
+    listing.sessions.retain(|session| session.alive == Some(true));
     listing.problem.take().map_or(Ok(listing), Err)
 }
 

@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 use time::OffsetDateTime;
 
+use super::absence::Absence;
 use super::state::{self, Found, Presence, State, VERSION};
 use crate::sys::clock::{self, Stamp};
 use crate::sys::error::{Error, Result};
@@ -18,6 +19,8 @@ pub struct Change {
     pub state: State,
     /// Where a malformed file's bytes were kept.
     pub backup: Option<Utf8PathBuf>,
+    /// The absence that it ended.
+    pub absence: Option<Absence>,
 }
 
 impl Change {
@@ -45,7 +48,7 @@ pub fn save(dir: &Utf8Path, wanted: impl FnOnce(Option<&State>) -> Presence) -> 
     let before = state::read(dir)?;
     let state = next(before.state(), wanted(before.state()), clock::local(now));
     if matches!(&before, Found::V2(old) if *old == state) {
-        return Ok(Change { before, state, backup: None });
+        return Ok(Change { before, state, backup: None, absence: None });
     }
     let backup = matches!(before, Found::Malformed(_)).then(|| keep_malformed(&path, now)).transpose()?;
     let stored = json!({
@@ -63,7 +66,20 @@ pub fn save(dir: &Utf8Path, wanted: impl FnOnce(Option<&State>) -> Presence) -> 
             "Stop whatever else writes it and retry.",
         ));
     }
-    Ok(Change { before, state, backup })
+    let ended = before.absence().filter(|_| !state.is_away());
+    let absence = ended.map(|away| Absence { until: Some(clock::local(now)), ..Absence::of(dir, away) });
+    // Failing to keep it costs only a later look at the brief.
+    let _ = absence.as_ref().map(|absence| absence.keep(dir));
+    Ok(Change { before, state, backup, absence })
+}
+
+/// Remembers which sessions are in mid-turn, if the human is still away.
+pub fn note_at_work(dir: &Utf8Path, sessions: impl Iterator<Item = (String, i64)>) -> Result<()> {
+    let _lock = lock(dir)?;
+    let Some(mut absence) = state::read(dir)?.absence().map(|away| Absence::of(dir, away)) else { return Ok(()) };
+    let known = absence.at_work.len();
+    absence.at_work.extend(sessions);
+    if absence.at_work.len() > known { absence.keep(dir) } else { Ok(()) }
 }
 
 fn next(before: Option<&State>, presence: Presence, now: OffsetDateTime) -> State {

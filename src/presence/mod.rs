@@ -1,5 +1,6 @@
 //! The shared fact: its file, how it changes, and how a model is told.
 
+pub mod absence;
 pub mod change;
 pub mod note;
 pub mod notice;

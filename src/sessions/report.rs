@@ -1,44 +1,37 @@
-//! The sessions as people read them: the list, the departure check and the return brief.
+//! The list of sessions and the departure check, as people read them.
 
-use time::OffsetDateTime;
+use time::{Duration, OffsetDateTime};
 
 use super::listing::{Listed, Listing};
-use crate::host_api::session::Activity;
-use crate::hosts;
+use super::standing::Standing;
+use super::style::Style;
+use super::survey::Survey;
+use super::words;
 use crate::presence::state::State;
 use crate::sys::{clock, text};
 
-/// Whether headings may be coloured.
-#[derive(Clone, Copy)]
-pub struct Colour(pub bool);
+const RECENT_HOURS: i64 = 12;
+/// For each host.
+const MOST_ENDED: usize = 10;
 
-impl Colour {
-    fn heading(self, title: &str) -> String {
-        let code = if title == NEEDS_YOU { "1;33" } else { "1" };
-        if self.0 { format!("\x1b[{code}m{title}\x1b[0m") } else { title.to_owned() }
-    }
-}
-
-const NEEDS_YOU: &str = "Needs you";
-const FINISHED: &str = "Finished";
-const RUNNING: &str = "Still running";
-const IDLE: &str = "Idle";
-const OTHER: &str = "Not known to be running";
-
-pub fn describe(session: &Listed, now: OffsetDateTime) -> String {
-    match &session.activity {
-        Activity::Busy => "busy".into(),
-        Activity::Idle => "idle".into(),
-        Activity::Waiting(on) => format!("waiting: {}", text::one_line(on, 60)),
-        Activity::Unknown => "status unknown".into(),
-        Activity::LastActive(at) => {
-            format!("{}, last active {} ago", session.host.title, clock::span(clock::seconds_between(*at, now)))
-        }
-    }
-}
-
-fn quote(words: &str) -> String {
-    format!("\"{}\"", text::one_line(words, 100))
+/// The live sessions, then those of late that ended badly or that are not known for sure to have ended.
+pub fn current(now: OffsetDateTime) -> Listing {
+    let mut listing = Survey::once(now - Duration::hours(RECENT_HOURS), None, None);
+    listing.sessions.sort_by_cached_key(|session| match session.last_active() {
+        None => (None, session.label.clone()),
+        Some(at) => (Some(now - at), String::new()),
+    });
+    let mut ended = Vec::new();
+    listing.sessions.retain(|session| {
+        let is_of_note = matches!(session.standing, Standing::Failed { .. } | Standing::Died { .. })
+            || session.alive.is_none()
+            || session.host.sessions.is_some_and(|sessions| sessions.is_inferred());
+        let has_room = ended.iter().filter(|&&host| host == session.host).count() < MOST_ENDED;
+        let is_shown = session.alive != Some(true) && is_of_note && has_room;
+        ended.extend(is_shown.then_some(session.host));
+        is_shown || session.alive == Some(true)
+    });
+    listing
 }
 
 fn problem(listing: &Listing) -> Option<String> {
@@ -48,16 +41,29 @@ fn problem(listing: &Listing) -> Option<String> {
 pub fn list(listing: &Listing, state: Option<&State>, now: OffsetDateTime) -> Vec<String> {
     let mut lines = Vec::new();
     for session in &listing.sessions {
-        let evidence = session.evidence(state);
+        let status = match (session.last_active(), &session.standing) {
+            (Some(at), _) => {
+                format!("{}, last active {} ago", session.host.title, clock::span(clock::seconds_between(at, now)))
+            }
+            (None, Standing::Dialog { on, .. }) => format!("waiting: {}", text::one_line(on, 60)),
+            (None, _) => session.status().into(),
+        };
         let notice = match state {
-            _ if evidence.has_notice => ", has the current notice",
+            _ if session.alive == Some(false) => "",
+            _ if session.has_notice(state) => ", has the current notice",
             _ if session.predates_install => ", started before the install",
             Some(state) if state.is_away() => ", no sign of the current notice",
             _ => "",
         };
-        let folder = text::one_line(session.folder.as_str(), 200);
-        lines.push(format!("{}  {}{notice}  {folder}", listing.label(session), describe(session, now)));
-        lines.extend(evidence.last_words.map(|words| format!("    {}", quote(&words.text))));
+        lines.push(format!("{}  {status}{notice}  {}", session.label, text::one_line(session.folder.as_str(), 200)));
+        let last_words = || session.last_words.as_ref().map(|said| format!("\"{}\"", words::cut(said, 120)));
+        let detail = match &session.standing {
+            Standing::Idle if session.problem.is_none() => None,
+            Standing::Working { step: None } => last_words(),
+            Standing::Dialog { call, .. } => call.as_ref().map(|call| super::style::whole(&call.text)),
+            _ => Some(Style::PLAIN.standing(session)),
+        };
+        lines.extend(detail.map(|detail| format!("    {detail}")));
     }
     lines.extend(problem(listing));
     if lines.is_empty() {
@@ -66,84 +72,39 @@ pub fn list(listing: &Listing, state: Option<&State>, now: OffsetDateTime) -> Ve
     lines
 }
 
-/// Says when sessions will hear, never that they have.
-pub fn departure(listing: &Listing, colour: Colour, now: OffsetDateTime) -> Vec<String> {
-    let (early, hooked): (Vec<_>, Vec<_>) = listing.sessions.iter().partition(|session| session.predates_install);
-    let count = |wanted: fn(&Activity) -> bool| hooked.iter().filter(|session| wanted(&session.activity)).count();
-    let recent = count(|activity| matches!(activity, Activity::LastActive(_)));
-    let live = listing.sessions.len() - recent;
-    let noun = if listing.is_others { "other session" } else { "session" };
+/// Says when sessions will hear, never that they have. It leaves out the session that asked.
+pub fn departure(listing: &Listing, asker: Option<&str>, style: Style) -> Vec<String> {
+    let others = || listing.sessions.iter().filter(|session| Some(session.id.as_str()) != asker);
+    let live: Vec<_> = others().filter(|session| session.alive == Some(true)).collect();
+    let (early, hooked): (Vec<&Listed>, Vec<_>) = live.iter().partition(|session| session.predates_install);
+    let count = |wanted: &[&str]| hooked.iter().filter(|session| wanted.contains(&session.status())).count();
+    let noun = if asker.is_some() { "other session" } else { "session" };
     let groups = [
-        (count(|activity| *activity == Activity::Busy), "busy, will hear after the current step"),
-        (
-            count(|activity| matches!(activity, Activity::Idle | Activity::Unknown)),
-            "idle, will hear at the next prompt",
-        ),
-        (count(|activity| matches!(activity, Activity::Waiting(_))), "waiting, will hear once answered"),
+        (count(&["busy"]), "busy, will hear after the current step"),
+        (count(&["idle", "unknown"]), "idle, will hear at the next prompt"),
+        (count(&["waiting"]), "waiting, will hear once answered"),
         (early.len(), "started before `afkswitch install`, may not hear until restarted"),
     ];
     let groups: Vec<_> = groups.iter().filter(|(n, _)| *n > 0).map(|(n, when)| format!("{n} {when}")).collect();
-    let mut lines = vec![problem(listing).unwrap_or_else(|| match live {
-        0 => format!("No {noun}s are running in {}.", hosts::DEFAULT.title),
-        _ => format!("{}: {}.", text::count(live, noun), groups.join("; ")),
-    })];
-    if let Some(first) = hooked.iter().find(|session| matches!(session.activity, Activity::LastActive(_))) {
-        let recent = text::count(recent, &format!("{} session", first.host.title));
-        lines.push(format!("{recent} last active in the past 12 hours; any still open will hear at the next step."));
+    let mut lines = Vec::from_iter(problem(listing));
+    let unsure = others().filter(|session| session.alive.is_none()).count();
+    if !live.is_empty() {
+        lines.push(format!("{}: {}.", text::count(live.len(), noun), groups.join("; ")));
     }
-    let waiting = listing.sessions.iter().filter(|session| matches!(session.activity, Activity::Waiting(_)));
-    let rows: Vec<_> =
-        waiting.map(|session| format!("  {}  {}", listing.label(session), describe(session, now))).collect();
+    if unsure > 0 {
+        let unsure = text::count(unsure, noun);
+        lines.push(format!(
+            "{unsure} last active in the past {RECENT_HOURS} hours; any still open will hear at the next step."
+        ));
+    }
+    if lines.is_empty() {
+        lines.push(format!("No {noun}s were found running."));
+    }
+    let stuck =
+        live.iter().filter(|session| matches!(session.standing, Standing::Dialog { .. } | Standing::Failed { .. }));
+    let rows: Vec<_> = stuck.map(|session| format!("  {}  {}", session.label, style.standing(session))).collect();
     if !rows.is_empty() {
-        lines.push(format!("{} before you go", colour.heading(NEEDS_YOU)));
+        lines.push(format!("{} before you go", style.heading("Needs you", true)));
     }
     lines.into_iter().chain(rows).collect()
-}
-
-/// A question that a session asked on the phone, and that is still open.
-pub struct OpenQuestion {
-    pub label: String,
-    pub text: String,
-    pub is_posted: bool,
-}
-
-/// `left` is when the absence began, if there was one.
-pub fn brief(
-    listing: &Listing,
-    questions: &[OpenQuestion],
-    left: Option<OffsetDateTime>,
-    colour: Colour,
-    now: OffsetDateTime,
-) -> Vec<String> {
-    let mut rows = Vec::new();
-    for session in &listing.sessions {
-        let words = session.evidence(None).last_words;
-        let said = words.as_ref().map(|words| quote(&words.text));
-        let is_new = words.as_ref().is_some_and(|words| words.at.zip(left).is_none_or(|(at, left)| at >= left));
-        let (heading, details) = match (&session.activity, words.as_ref().and_then(|words| words.question())) {
-            (Activity::Waiting(_), _) => (NEEDS_YOU, [Some(describe(session, now)), said]),
-            (Activity::Idle, Some(question)) => (NEEDS_YOU, [Some(format!("asks {}", quote(question))), None]),
-            (Activity::Idle, None) => (if is_new { FINISHED } else { IDLE }, [said, None]),
-            (Activity::Busy, _) => (RUNNING, [said, None]),
-            (Activity::Unknown | Activity::LastActive(_), _) => (OTHER, [Some(describe(session, now)), said]),
-        };
-        let details: Vec<_> = details.into_iter().flatten().collect();
-        rows.push((heading, format!("  {}  {}", listing.label(session), details.join("\n    "))));
-    }
-    let asked = |question: &OpenQuestion| {
-        let asked = if question.is_posted { "asked your phone" } else { "could not reach your phone to ask" };
-        format!("  {}  {asked} {}", question.label, quote(&question.text))
-    };
-    rows.extend(questions.iter().map(|question| (NEEDS_YOU, asked(question))));
-
-    let mut lines = Vec::new();
-    for heading in [NEEDS_YOU, FINISHED, RUNNING, IDLE, OTHER] {
-        let mut under = rows.iter().filter(|row| row.0 == heading).map(|row| row.1.trim_end().to_owned()).peekable();
-        if under.peek().is_some() {
-            lines.push(colour.heading(heading));
-        }
-        lines.extend(under);
-    }
-    lines.extend(problem(listing));
-    lines
 }

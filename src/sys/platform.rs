@@ -45,7 +45,6 @@ mod imp {
         path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
     }
 
-    #[cfg(feature = "msg")]
     pub fn has_exited(pid: i32) -> bool {
         // SAFETY: signal 0 delivers nothing; it only asks whether the process exists.
         let refused = unsafe { libc::kill(pid, 0) } != 0;
@@ -96,8 +95,7 @@ mod imp {
         path.is_file()
     }
 
-    /// Only iMessage asks, and it does not run here.
-    #[cfg(feature = "msg")]
+    /// Not known here, so a caller learns of an exit in some slower way.
     pub fn has_exited(_pid: i32) -> bool {
         false
     }

@@ -4,6 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::sys::{files, text};
 
+#[derive(Clone)]
 pub struct Worktree {
     /// The folder itself when it is in no repository.
     pub root: Utf8PathBuf,

@@ -40,7 +40,7 @@ fn people_get_a_line_or_two() {
     scratch.set_state("afk", Some("dinner\n\u{202e}out"), 1);
     scratch.write("home/.afkswitch/state.json", scratch.read("home/.afkswitch/state.json").replace(SINCE, &left));
     assert_eq!(scratch.run(&["status", "--short"]).ok(), "AFK 1h 12m (dinner out)\n");
-    has(&scratch.run(&["back"]).ok(), &["Back. Away 1h 12m (dinner out).\n", "could not be listed"]);
+    has(&scratch.run(&["back"]).ok(), &["Back. Away 1h 12m (dinner out).\n", "No session has anything to report."]);
     assert_eq!(scratch.run(&["status", "--short"]).ok() + &scratch.run(&["afk", "--quiet"]).ok(), "");
 }
 

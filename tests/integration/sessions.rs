@@ -1,107 +1,224 @@
-//! `sessions`, the departure check and the return brief, with a stand-in for `claude agents --json`.
+//! `sessions` and the departure check, with stand-ins for what tells which sessions are alive.
 
 use serde_json::json;
 
-use crate::support::records::Dialect;
+use crate::support::records::Dialect::{self, Claude, Codex};
+use crate::support::turns::{DURING, Sessions, Turns};
 use crate::support::{SINCE, Scratch, has};
 
-const LATER: &str = "2026-01-02T19:00:00Z";
+const STANDING: &[&str] = &["status", "standing", "detail"];
 
-/// Away, with a stuck, a finished, a busy and an asking session. Only the finished one has the notice.
-fn busy_machine() -> Scratch {
+fn escalated(command: &str) -> serde_json::Value {
+    json!({"cmd": command, "sandbox_permissions": "require_escalated", "yield_time_ms": 30_000})
+}
+
+#[test]
+fn every_session_has_one_standing() {
+    for host in Dialect::BOTH {
+        let (mut machine, began) = (Sessions::away(), Turns::new(host).turn("Before.").prompt("go"));
+        let stepped = began.clone().run("1", "make").result("1", "made", false);
+        machine.add("works", "busy", stepped.clone());
+        machine.add("done", "idle", stepped.clone().say("Built.").over());
+        machine.add("asks", "idle", began.clone().say("Built. Shall I push?").over());
+        machine.add("hosts-a-task", "busy", began.clone().say("Listening.").over());
+        machine.add("stuck", "waiting", stepped.clone().run("2", "touch a").run("3", "touch b"));
+        machine.add("broke", "idle", began.clone().fail("Credit balance is too low"));
+        machine.add("escaped", "idle", began.clone().run("1", "make").interrupt());
+        machine.add("killed", "ended", began.clone().run("1", "make"));
+        machine.add("left", "ended", began.clone().run("1", "make").interrupt().exit());
+        let mut expected = json!({
+            "works": ["busy", "working", "make"],
+            "done": ["idle", "finished", null],
+            "asks": ["idle", "finished", "Shall I push?"],
+            "hosts-a-task": ["idle", "finished", null],
+            "stuck": ["waiting", "dialog", "touch a"],
+            "broke": ["idle", "failed", "Credit balance is too low"],
+            "escaped": ["idle", "stopped", "make"],
+            "killed": ["last active", "died", "make"],
+        });
+        if host == Codex {
+            expected["left"] = json!(["last active", "stopped", "make"]);
+        }
+        assert_eq!(machine.fields("sessions", STANDING), expected);
+        has(
+            &machine.scratch.run(&["sessions"]).ok(),
+            &[
+                "broke (main)  idle",
+                "\n    failed: Credit",
+                "stuck (main)  waiting: permission prompt, no",
+                "\n    touch a\n",
+                "died in mid-turn, at: make",
+            ],
+        );
+    }
+}
+
+#[test]
+fn what_claude_code_writes_around_a_turn_is_no_turn() {
+    let (mut machine, done) = (Sessions::away(), Turns::new(Claude).turn("Done."));
+    let local =
+        Claude.prompt("<command-name>/model</command-name>", DURING) + &Claude.prompt("<local-command-stdout>", DURING);
+    machine.add("local", "ended", done.clone().raw(&local));
+    machine.add("hung-up", "ended", done.clone().prompt("go").run("1", "make").exit());
+    machine.add("resumed-then-killed", "ended", done.clone().exit().prompt("go").run("1", "make"));
+    machine.add("escaped-early", "idle", done.clone().prompt("go"));
+    machine.add("stop-hook", "busy", done.clone().prompt("go").say("Done again."));
+    let delegating = json!({"type": "system", "subtype": "turn_duration", "pendingBackgroundAgentCount": 2});
+    machine.add("delegates", "busy", done.prompt("go").say("Started two.").raw(&format!("{delegating}\n")));
+    let standings = json!({"local": ["finished"], "hung-up": ["stopped"], "resumed-then-killed": ["died"],
+        "escaped-early": ["stopped"], "stop-hook": ["working"], "delegates": ["working"]});
+    assert_eq!(machine.fields("brief", &["standing"]), standings);
+}
+
+#[test]
+fn a_dialog_shows_its_question_and_a_subagents_command() {
+    for host in Dialect::BOTH {
+        let (mut machine, began) = (Sessions::away(), Turns::new(host).prompt("go"));
+        let question =
+            json!({"questions": [{"question": "Which?", "options": [{"label": "Postgres"}, {"label": "SQLite"}]}]});
+        let tool = if host == Claude { "AskUserQuestion" } else { "request_user_input" };
+        machine.add("asks", "waiting", began.clone().call("1", tool, question));
+        machine.add("parent", "waiting", began.clone().at(SINCE).call("1", "Agent", json!({"description": "look"})));
+        machine.add_subagent("parent", "done", began.clone().run("2", "ls").result("2", "", false).say("Seen.").over());
+        machine.add_subagent("parent", "stuck", began.run("3", "git push"));
+        let expected = json!({"asks": ["waiting", "dialog", "Which? (Postgres / SQLite)"], "parent": ["waiting", "dialog", "git push"]});
+        assert_eq!(machine.fields("sessions", STANDING), expected);
+    }
+}
+
+#[test]
+fn a_codex_command_is_at_an_approval_only_when_it_cannot_be_running() {
+    let mut machine = Sessions::away();
+    let just_now = time::OffsetDateTime::now_utc() - time::Duration::seconds(2);
+    let just_now = just_now.format(&time::format_description::well_known::Rfc3339).unwrap();
+    let began = Turns::new(Codex).at(&just_now).prompt("go");
+    machine.scratch.write(
+        "home/.codex/rules/default.rules",
+        "prefix_rule(pattern=[\"cargo\", [\"test\", \"run\"]], decision=\"allow\")\r\n",
+    );
+    machine.add("asks", "busy", began.clone().call("1", "exec_command", escalated("cargo publish")));
+    machine.add("allowed", "busy", began.clone().call("1", "exec_command", escalated("cargo test --all")));
+    machine.add(
+        "sandboxed",
+        "busy",
+        began.clone().call("1", "exec_command", json!({"cmd": "make", "yield_time_ms": 30_000})),
+    );
+    machine.add("waits", "busy", began.at(DURING).call("1", "write_stdin", json!({})));
+    let expected = json!({"asks": ["dialog"], "allowed": ["working"], "sandboxed": ["working"], "waits": ["working"]});
+    assert_eq!(machine.fields("sessions", &["standing"]), expected);
+}
+
+#[test]
+fn an_event_outlasts_an_exit_and_differs_for_the_next_turn() {
+    for host in Dialect::BOTH {
+        let mut machine = Sessions::away();
+        machine.add("a", "idle", Turns::new(host).turn("Done."));
+        let event = |machine: &Sessions| machine.fields("brief", &["event", "at"])["a"].clone();
+        let first = event(&machine);
+        assert_eq!(first[1], DURING);
+        machine.append("a", Turns::new(host).exit());
+        machine.kill_all();
+        assert_eq!(event(&machine), first);
+        machine.append("a", Turns::new(host).at("2026-01-02T19:00:00.001Z").turn("Done."));
+        assert_ne!(event(&machine), first);
+    }
+}
+
+#[test]
+fn an_odd_row_hides_no_other_and_kills_nobody() {
+    let (mut machine, working) = (Sessions::away(), Turns::new(Claude).prompt("go").run("1", "make"));
+    let background = "1482abd0-d2a2-41ac-aaf5-4fa21b107744";
+    machine.add("plain", "busy", working.clone());
+    machine.add_in("bg", background, "ended", working);
+    for odd in [
+        json!({"id": "1482abd0", "kind": "background", "state": "blocked"}),
+        json!({"id": "96a0de05", "cwd": "/", "state": "stopped"}),
+        json!({"sessionId": "odd", "cwd": "/", "status": 7, "name": [], "pid": "x"}),
+        json!({"kind": "background"}),
+        json!(null),
+    ] {
+        machine.list(odd);
+    }
+    let expected = json!({"plain": ["busy", "plain"], background: ["waiting", "bg"], "odd": ["unknown", "/"]});
+    assert_eq!(machine.fields("sessions", &["status", "worktree"]), expected);
+}
+
+#[test]
+fn a_slow_failing_or_changed_claude_costs_no_save_and_shows_no_death() {
+    for script in ["exec sleep 600", "exit 3", "echo '{\"agents\": 1}'", "echo '[{\"session\": \"a\"}]'"] {
+        let mut machine = Sessions::away();
+        machine.scratch.script("claude", script);
+        has(&machine.scratch.run(&["afk", "bed"]).ok(), &["Away since", "could not be listed"]);
+        assert_eq!(machine.scratch.state()["context"], "bed");
+        assert_eq!(machine.scratch.run(&["sessions", "--json"]).json()["error"], "sessions_unavailable");
+        machine.add("a", "busy", Turns::new(Claude).prompt("go").run("1", "make"));
+        assert_eq!(machine.fields("sessions", &["standing", "alive", "resume"]), json!({"a": ["working", null, null]}));
+    }
+}
+
+#[test]
+fn a_missing_claude_is_a_problem_only_where_it_has_sessions() {
     let scratch = Scratch::new();
-    scratch.set_state("afk", Some("dinner"), 1);
-    let notice = scratch.slash("afk", "dinner").context;
-    let said = |text| Dialect::Claude.answer("m", text, LATER);
-    let sessions = [
-        ("api", "waiting", said("Migrating.")),
-        ("web", "idle", Dialect::Claude.hook_context(&notice, SINCE) + &said("Dark \x1b[2Jmode\r\nis\x07 in.")),
-        (
-            "docs",
-            "busy",
-            Dialect::Claude.prompt(&notice, LATER) + &said("Rewriting.") + &Dialect::Claude.tool_call("n", LATER),
-        ),
-        ("cli", "idle", said("Done.\nShall I push?")),
-        ("own", "busy", String::new()),
-    ];
-    let agents = sessions.map(|(name, status, transcript)| {
-        scratch.repository(name, &format!("{name}-work"));
-        scratch.write(&format!("home/.claude/projects/some-folder/{name}.jsonl"), transcript);
-        let waiting_for = (status == "waiting").then_some("permission prompt");
-        json!({"sessionId": name, "cwd": scratch.path(name), "status": status, "waitingFor": waiting_for, "new": 1})
-    });
-    scratch.write("home/agents", json!(agents).to_string());
-    scratch.script("claude", r#"[ "$*" = "agents --json" ] && cat "$HOME/agents""#);
-    scratch
+    scratch.write("home/.claude/afk/slack.json", "{}");
+    assert!(scratch.run(&["afk"]).ok().ends_with(".\nNo sessions were found running.\n"));
+    assert_eq!(scratch.run(&["sessions"]).ok(), "No sessions are running.\n");
+    scratch.write(&Sessions::file(Claude, "a"), Claude.prompt("go", DURING));
+    has(&scratch.run(&["afk"]).ok(), &["`claude` is not on PATH", "1 session last active"]);
+}
+
+#[test]
+fn a_codex_without_locks_has_no_deaths() {
+    let mut machine = Sessions::away();
+    machine.add("a", "ended", Turns::new(Codex).prompt("go").say("Porting.").run("1", "make"));
+    std::fs::remove_dir_all(machine.scratch.path("home/.codex/thread-writer-locks")).unwrap();
+    assert_eq!(
+        machine.fields("sessions", &["status", "standing", "last_message"]),
+        json!({"a": ["last active", "working", "Porting."]})
+    );
+}
+
+#[test]
+fn labels_tell_sessions_apart() {
+    let (mut machine, done) = (Sessions::away(), Turns::new(Codex).turn("Done."));
+    for (folder, id, status) in [
+        ("api", "01-aaaa", "idle"),
+        ("api", "01-bbbb", "ended"),
+        ("a/web", "1-cccc", "idle"),
+        ("b/web", "2-cccc", "idle"),
+    ] {
+        machine.add_in(folder, id, status, done.clone());
+    }
+    machine.list(json!({"sessionId": "named", "name": "docs", "cwd": machine.scratch.path("a/web")}));
+    let labels = json!({"01-aaaa": ["api (main)"], "01-bbbb": ["api (main) [bbbb]"], "1-cccc": ["web (main) [1-cccc]"],
+        "2-cccc": ["web (main) [2-cccc]"], "named": ["web (main) [docs]"]});
+    assert_eq!(machine.fields("sessions", &["label"]), labels);
 }
 
 #[test]
 fn a_session_has_the_notice_only_on_the_evidence() {
-    let scratch = busy_machine();
-    let meta = json!({"type": "session_meta", "payload": {"id": "c1", "cwd": scratch.path("proj")}});
-    scratch.write(
-        "home/.codex/sessions/2026/01/02/rollout-c1.jsonl",
-        format!("{meta}\n{}", Dialect::Codex.answer("", "Ported.", LATER)),
-    );
-    let listed = scratch.run(&["sessions", "--json"]).json();
-    let rows = listed["sessions"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|row| json!([row["worktree"], row["status"], row["has_notice"]]));
-    assert_eq!(
-        json!(rows.collect::<Vec<_>>()),
-        json!([
-            ["api", "waiting", false],
-            ["web", "idle", true],
-            ["docs", "busy", false],
-            ["cli", "idle", false],
-            ["own", "busy", false],
-            ["proj", "last active", false]
-        ])
-    );
+    let mut machine = Sessions::away();
+    let notice = machine.scratch.slash("afk", "dinner").context;
+    machine.add("told", "idle", Turns::new(Claude).raw(&Claude.hook_context(&notice, SINCE)).turn("Done."));
+    machine.add("quotes", "busy", Turns::new(Claude).prompt(&notice));
+    assert_eq!(machine.fields("sessions", &["has_notice"]), json!({"told": [true], "quotes": [false]}));
     has(
-        &scratch.run(&["sessions"]).ok(),
-        &["api (api-work)  waiting: permission prompt, no sign of", "has the current", "Codex, last active", "Ported."],
+        &machine.scratch.run(&["sessions"]).ok(),
+        &["busy, no sign of the current notice", "idle, has the current notice"],
     );
 }
 
 #[test]
-fn the_departure_check_names_who_waits_already() {
-    let message = busy_machine().slash("afk", "bed").message;
-    has(
-        &message,
-        &[
-            "4 other sessions: 1 busy, will hear after",
-            "2 idle",
-            "Needs you before you go\n  api (api-work)  waiting: permission prompt",
-        ],
-    );
-}
-
-#[test]
-fn the_brief_goes_to_the_human_alone_with_no_control_characters() {
-    let reply = busy_machine().slash("back", "");
-    let brief = "\
-Needs you
-  api (api-work)  waiting: permission prompt
-    \"Migrating.\"
-  cli (cli-work)  asks \"Shall I push?\"
-Finished
-  web (web-work)  \"Dark [2Jmode is in.\"
-Still running
-  docs (docs-work)  \"Rewriting.\"";
-    assert_eq!(reply.message.split_once('\n').unwrap().1, brief);
-    assert!(!reply.context.contains("Migrating") && !busy_machine().run(&["back"]).ok().contains('\x1b'));
-}
-
-#[test]
-fn a_slow_failing_or_changed_claude_never_costs_the_save() {
-    for script in ["exec sleep 600", "exit 3", "echo '{\"agents\": 1}'"] {
-        let scratch = Scratch::new();
-        scratch.script("claude", script);
-        has(&scratch.run(&["afk"]).ok(), &["Away since", "could not be listed"]);
-        assert_eq!(scratch.state()["status"], "afk");
-        assert_eq!(scratch.run(&["sessions", "--json"]).json()["error"], "sessions_unavailable");
-    }
+fn the_departure_check_names_who_is_stuck_already() {
+    let mut machine = Sessions::away();
+    machine.add("own", "busy", Turns::new(Claude));
+    machine.add("api", "waiting", Turns::new(Claude).prompt("go").run("1", "git push"));
+    machine.add("web", "idle", Turns::new(Claude).prompt("go").fail("Overloaded"));
+    machine.add("docs", "busy", Turns::new(Codex).prompt("go"));
+    machine.add("old", "ended", Turns::new(Codex).turn("Done."));
+    let check = "\
+3 other sessions: 1 busy, will hear after the current step; 1 idle, will hear at the next prompt; 1 waiting, will hear once answered.
+Needs you before you go
+  api (main)  waiting: permission prompt: git push
+  web (main)  failed: Overloaded";
+    assert_eq!(machine.scratch.slash("afk", "bed").message.split_once('\n').unwrap().1, check);
 }

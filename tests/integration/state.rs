@@ -120,7 +120,10 @@ fn a_thousand_kills_leave_the_old_state_or_the_new_and_no_lock() {
     }
     assert!((100..900).contains(&landed), "{landed} writes landed");
     assert_eq!(scratch.run(&["back", "--json"]).json()["changed"], true);
-    assert_eq!(scratch.files("home/.afkswitch").into_keys().collect::<Vec<_>>(), ["state.json", "state.lock"]);
+    assert_eq!(
+        scratch.files("home/.afkswitch").into_keys().collect::<Vec<_>>(),
+        ["absence.json", "state.json", "state.lock"]
+    );
 }
 
 #[test]

@@ -132,7 +132,7 @@ fn the_departure_check_and_the_brief_cover_a_stuck_a_finished_and_a_busy_session
     has(&brief, &["Back. Away", "Needs you", "api (fix-login)  waiting: permission prompt", "Finished"]);
     has(
         &brief,
-        &["Finished", "web (dark-mode)  \"Dark mode is in.", "Still running", "docs (rewrite)  \"Rewriting the 12"],
+        &["Finished", "web (dark-mode)  \"Dark mode is in.", "Still running", "docs (rewrite)  working: touch started"],
     );
     assert!(!own_model.last().contains("Dark mode"), "another session's words reached the model");
     assert_eq!(calls(), before);

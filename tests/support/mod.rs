@@ -6,6 +6,8 @@ pub mod http;
 pub mod messages;
 pub mod records;
 pub mod slack;
+#[cfg(unix)]
+pub mod turns;
 mod typedstream;
 
 use std::collections::BTreeMap;

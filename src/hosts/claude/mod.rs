@@ -1,6 +1,8 @@
 //! Claude Code.
 
+mod agents;
 mod hook;
+mod marks;
 mod sessions;
 mod setup;
 mod transcript;

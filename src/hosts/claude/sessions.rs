@@ -1,74 +1,200 @@
-//! Claude Code's sessions.
+//! Claude Code's sessions: the live ones from its listing, and the others from their transcripts.
 
-use std::cell::LazyCell;
-use std::process::Command;
-use std::time::{Duration, UNIX_EPOCH};
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Deserialize;
 use serde_json::Value;
+use time::OffsetDateTime;
 
-use super::setup;
-use crate::host_api::session::{Activity, Session, Sessions, Words};
-use crate::sys::error::{Error, Result};
-use crate::sys::{env, process};
+use super::{agents, marks, setup};
+use crate::host_api::mark::Marked;
+use crate::host_api::session::{Activity, Roster, Session, Sessions};
+use crate::host_api::trace::{Trace, children};
+use crate::sys::error::Error;
+use crate::sys::{clock, env, platform};
+
+/// A listing costs a fifth of a second, so this is for what no file shows.
+const RARELY: Duration = Duration::from_secs(60);
 
 pub struct Agents;
 
 impl Sessions for Agents {
-    fn list(&self) -> Result<Vec<Session>> {
-        live()
+    fn roster(&self) -> Box<dyn Roster> {
+        Box::new(Projects { config: setup::folder().ok(), ..Projects::default() })
     }
 
-    fn words(&self, line: &[u8]) -> Option<Words> {
-        super::transcript::words(line)
+    fn marks(&self, line: &[u8]) -> Option<Marked> {
+        marks::read(line)
+    }
+
+    fn resume(&self) -> &'static str {
+        "claude --resume"
     }
 }
 
-/// The live sessions, from the host's own listing. The files behind that listing sit beside key files.
-fn live() -> Result<Vec<Session>> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Agent {
-        session_id: String,
-        cwd: Utf8PathBuf,
-        name: Option<String>,
-        status: Option<String>,
-        waiting_for: Option<String>,
-        #[serde(default)]
-        started_at: Value,
+#[derive(Default)]
+struct Projects {
+    config: Option<Utf8PathBuf>,
+    known: BTreeMap<String, Known>,
+    /// The folder of status files at the last listing. It changes when a session starts or exits.
+    statuses: Option<Trace>,
+    due: Option<Instant>,
+    failures: u32,
+    problem: Option<Error>,
+}
+
+#[derive(Default)]
+struct Known {
+    session: Session,
+    /// As it was at the last listing. While it holds, so does what that listing said.
+    sign: Sign,
+    /// It writes and is not listed, as in a container that shares the folder. Its silence is no death.
+    is_out_of_sight: bool,
+}
+
+/// A file that changes with the session's status, and whether its process has gone.
+type Sign = (Option<Trace>, bool);
+
+impl Roster for Projects {
+    fn look(&mut self, since: OffsetDateTime) -> (Vec<Session>, Option<Error>) {
+        let Some(config) = self.config.clone() else { return (Vec::new(), None) };
+        let mut has_changed = Trace::of(&config.join("sessions")) != self.statuses;
+        for known in self.known.values_mut() {
+            let session = &mut known.session;
+            session.transcript = Trace::of(&transcript(&config, session));
+            if matches!(session.activity, Activity::Waiting(..)) {
+                session.subagents = subagents(session);
+            }
+            let now = sign(&config, session);
+            if now != known.sign && !known.is_out_of_sight {
+                has_changed = true;
+                // All that can be said, should the listing fail.
+                session.activity = if is_live(session) && !now.1 { Activity::Alive } else { Activity::Unlisted };
+            }
+        }
+        if self.due.is_none_or(|due| due <= Instant::now()) || (has_changed && self.failures == 0) {
+            self.list(&config, since);
+        }
+        (self.known.values().map(|known| known.session.clone()).collect(), self.problem.clone())
     }
-    let failed =
-        |why: &str| Error::new("sessions_unavailable", format!("Claude Code sessions could not be listed: {why}"), "");
-    let claude = env::which("claude").ok_or_else(|| failed("`claude` is not on PATH"))?;
-    let output = process::run(Command::new(claude).args(["agents", "--json"]), b"", Duration::from_secs(2))
-        .map_err(|cause| failed(&format!("`claude agents --json`: {cause}")))?;
-    if !output.status.success() {
-        return Err(failed(&format!("`claude agents --json` ended with {}", output.status)));
-    }
-    let agents: Vec<Agent> = serde_json::from_slice(&output.stdout)
-        .map_err(|_| failed("`claude agents --json` printed something that this afkswitch does not know"))?;
-    let projects = setup::folder().map(|config| config.join("projects")).unwrap_or_default();
-    // A marketplace install is not dated, so any session may have loaded it.
-    let has_marketplace = LazyCell::new(setup::is_installed_from_marketplace);
-    let session = |agent: Agent| {
-        let activity = match agent.status.as_deref() {
-            Some("busy") => Activity::Busy,
-            Some("idle") => Activity::Idle,
-            Some("waiting") => Activity::Waiting(agent.waiting_for.unwrap_or_else(|| "dialog open".into())),
-            _ => Activity::Unknown,
+}
+
+impl Projects {
+    fn list(&mut self, config: &Utf8Path, since: OffsetDateTime) {
+        let started = clock::now();
+        self.statuses = Trace::of(&config.join("sessions"));
+        // Before the listing, so that a session which starts meanwhile is not taken for dead.
+        let files = transcripts(config);
+        for (id, file) in files.iter().filter(|(_, file)| file.has_changed_since(since)) {
+            if let Some(session) = (!self.known.contains_key(id)).then(|| from_transcript(id, file)).flatten() {
+                self.known.insert(id.clone(), Known { session, ..Known::default() });
+            }
+        }
+        let Some(claude) = env::which("claude") else {
+            // With no session to miss, this is just a machine without Claude Code.
+            self.problem = (!self.known.is_empty()).then(|| agents::failed("`claude` is not on PATH"));
+            return self.back_off();
         };
-        let transcript = transcript(&projects, &agent.cwd, &agent.session_id);
-        let started = agent.started_at.as_u64().and_then(|ms| UNIX_EPOCH.checked_add(Duration::from_millis(ms)));
-        let predates_install = started.is_some_and(|at| !setup::was_installed(&agent.cwd, at) && !*has_marketplace);
-        Session { id: agent.session_id, name: agent.name, folder: agent.cwd, activity, transcript, predates_install }
-    };
-    Ok(agents.into_iter().map(session).collect())
+        let live = match agents::list(&claude) {
+            Ok(live) => live,
+            Err(problem) => {
+                self.problem = Some(problem);
+                return self.back_off();
+            }
+        };
+        (self.problem, self.failures, self.due) = (None, 0, Some(Instant::now() + RARELY));
+        let mut gone = std::mem::take(&mut self.known);
+        for mut session in live {
+            // A background session may be listed by the start of its id alone.
+            let file = files.range(session.id.clone()..).next();
+            let file = file.filter(|(id, _)| id.strip_prefix(&session.id).is_some_and(is_rest_of_id));
+            session.id = file.map_or(session.id, |(id, _)| id.clone());
+            session.transcript =
+                Trace::of(&file.map_or_else(|| transcript(config, &session), |file| file.1.path.clone()));
+            if let (Some(old), "") = (gone.remove(&session.id), session.folder.as_str()) {
+                session.folder = old.session.folder;
+            }
+            let status = status_file(config, &session);
+            if let Activity::Waiting(_, since) = &mut session.activity {
+                *since = status.map(|file| file.changed);
+            }
+            let sign = sign(config, &session);
+            if sign.0.as_ref().is_some_and(|file| file.has_changed_since(started) && file.changed <= clock::now()) {
+                self.due = None;
+            }
+            self.known.insert(session.id.clone(), Known { session, sign, is_out_of_sight: false });
+        }
+        for (id, mut known) in gone {
+            let Some(file) = files.get(&id) else { continue };
+            let had_ended_as = known.sign.0.as_ref().filter(|old| old.path == file.path && known.session.pid.is_none());
+            known.is_out_of_sight |= had_ended_as.is_some_and(|old| old != file);
+            known.session.activity = if known.is_out_of_sight { Activity::Unlisted } else { Activity::Ended };
+            known.session.transcript = Some(file.clone());
+            known.sign = (Some(file.clone()), false);
+            self.known.insert(id, known);
+        }
+        self.known.values_mut().for_each(|known| known.session.subagents = subagents(&known.session));
+    }
+
+    fn back_off(&mut self) {
+        self.failures += 1;
+        self.due = Some(Instant::now() + RARELY.min(Duration::from_secs(1) * self.failures));
+    }
 }
 
-/// A project's folder is named after the session's first folder, unless that name would be long.
-fn transcript(projects: &Utf8Path, cwd: &Utf8Path, id: &str) -> Option<Utf8PathBuf> {
-    let usual = projects.join(cwd.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
-    let others = projects.read_dir_utf8().ok()?.flatten().map(|entry| entry.into_path());
-    std::iter::once(usual).chain(others).map(|project| project.join(format!("{id}.jsonl"))).find(|path| path.is_file())
+fn is_rest_of_id(rest: &str) -> bool {
+    rest.is_empty() || (rest.starts_with('-') && rest.len() == 28)
+}
+
+fn is_live(session: &Session) -> bool {
+    !matches!(session.activity, Activity::Ended | Activity::Unlisted)
+}
+
+/// The host rewrites this with each change of status, some of which leave nothing in the transcript.
+fn status_file(config: &Utf8Path, session: &Session) -> Option<Trace> {
+    Trace::of(&config.join(format!("sessions/{}.json", session.pid?)))
+}
+
+fn sign(config: &Utf8Path, session: &Session) -> Sign {
+    if !is_live(session) {
+        return (session.transcript.clone(), false);
+    }
+    let file = status_file(config, session).or_else(|| session.transcript.clone());
+    (file, session.pid.is_some_and(platform::has_exited))
+}
+
+/// Where it was found, or else where it should appear: a project is named after the session's first folder.
+fn transcript(config: &Utf8Path, session: &Session) -> Utf8PathBuf {
+    let usual = || {
+        let project = session.folder.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        config.join("projects").join(project).join(format!("{}.jsonl", session.id))
+    };
+    session.transcript.as_ref().map_or_else(usual, |file| file.path.clone())
+}
+
+/// By session id. One that moved to another project may have left an older file behind.
+fn transcripts(config: &Utf8Path) -> BTreeMap<String, Trace> {
+    let mut files = BTreeMap::<String, Trace>::new();
+    for file in children(&config.join("projects")).flat_map(|project| Trace::all_in(&project)) {
+        let id = file.path.file_stem().unwrap_or_default();
+        if files.get(id).is_none_or(|other| other.changed < file.changed) {
+            files.insert(id.into(), file);
+        }
+    }
+    files
+}
+
+fn subagents(session: &Session) -> Vec<Trace> {
+    let folder = session.transcript.as_ref().map(|file| file.path.with_extension("").join("subagents"));
+    folder.iter().flat_map(|folder| Trace::all_in(folder)).collect()
+}
+
+fn from_transcript(id: &str, file: &Trace) -> Option<Session> {
+    let mut name = None;
+    let folder = file.head().filter_map(|line| serde_json::from_slice::<Value>(&line).ok()).find_map(|record| {
+        name = record["customTitle"].as_str().map(String::from).or(name.take());
+        record["cwd"].as_str().map(Utf8PathBuf::from)
+    })?;
+    Some(Session { id: id.into(), name, folder, transcript: Some(file.clone()), ..Session::default() })
 }

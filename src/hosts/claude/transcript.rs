@@ -6,7 +6,6 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::host_api::payload::Lenient;
-use crate::host_api::session::Words;
 use crate::host_api::transcript::{Format, Record, Step};
 use crate::presence::notice::Header;
 use crate::sys::clock;
@@ -71,10 +70,4 @@ fn record(line: Line) -> Option<Record> {
         _ => return None,
     };
     Some(Record::Conversation(line.timestamp.as_deref().and_then(clock::parse), step))
-}
-
-/// What the model said to the human in one transcript line.
-pub fn words(bytes: &[u8]) -> Option<Words> {
-    let line = line(bytes).filter(|line| line.kind == "assistant")?;
-    Words::from_blocks(line.message?.content?, line.timestamp.as_deref())
 }

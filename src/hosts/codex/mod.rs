@@ -1,6 +1,7 @@
 //! Codex.
 
 mod hook;
+mod marks;
 mod sessions;
 mod setup;
 mod transcript;

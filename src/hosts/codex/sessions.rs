@@ -1,56 +1,145 @@
-//! Codex's sessions.
+//! Codex's sessions. It prints no list, but holds a lock on each thread that it has loaded.
 
-use std::io::{BufRead, BufReader, Read};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::TryLockError;
+use std::process::Command;
+use std::time::{Duration, Instant};
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
-use time::{Duration, OffsetDateTime};
+use time::OffsetDateTime;
 
+use super::marks;
 use super::setup::folder;
-use crate::host_api::session::{Activity, Session, Sessions, Words};
-use crate::host_api::transcript::TAIL_BYTES;
-use crate::sys::error::Result;
-use crate::sys::{clock, files};
+use crate::host_api::mark::Marked;
+use crate::host_api::session::{Activity, Roster, Session, Sessions};
+use crate::host_api::trace::{Trace, children};
+use crate::sys::error::{Error, Result};
+use crate::sys::{env, files, process, text};
 
-const RECENT: Duration = Duration::hours(12);
+const LOCKS: &str = "thread-writer-locks";
+/// How often every rollout is looked at, for what no folder's time shows.
+const RARELY: Duration = Duration::from_secs(15);
 
 pub struct Rollouts;
 
 impl Sessions for Rollouts {
-    fn list(&self) -> Result<Vec<Session>> {
-        Ok(recent(clock::now()))
+    fn roster(&self) -> Box<dyn Roster> {
+        Box::new(Days { home: folder().ok(), ..Days::default() })
     }
 
-    fn words(&self, line: &[u8]) -> Option<Words> {
-        super::transcript::words(line)
+    fn marks(&self, line: &[u8]) -> Option<Marked> {
+        marks::read(line)
+    }
+
+    fn resume(&self) -> &'static str {
+        "codex resume"
+    }
+
+    fn is_inferred(&self) -> bool {
+        true
+    }
+
+    fn ring(&self, session: &Session, line: &str) -> Result<bool> {
+        // `codex queue` takes a message for any thread, and an unloaded one would run it whenever it is resumed.
+        if activity(&folder()?, &session.id) != Activity::Alive {
+            return Ok(false);
+        }
+        let failed = |why: &str| Error::new("ring_failed", format!("`codex queue` failed: {why}"), "");
+        let mut queue = Command::new(env::which("codex").ok_or_else(|| failed("`codex` is not on PATH"))?);
+        queue.args(["queue", &format!("--thread={}", session.id), &format!("--message={line}")]);
+        let output = process::run(&mut queue, b"", Duration::from_secs(10)).map_err(|why| failed(&why.to_string()))?;
+        let said = text::one_line(&String::from_utf8_lossy(&output.stderr), 200);
+        if output.status.success() { Ok(true) } else { Err(failed(format!("{} {said}", output.status).trim_end())) }
     }
 }
 
-/// Sessions whose rollout changed lately, newest first. Codex has no listing, so none is known to be alive.
-fn recent(now: OffsetDateTime) -> Vec<Session> {
-    let children =
-        |folder: Utf8PathBuf| folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path());
-    // Every day's folder, because a resumed session keeps writing where it began.
-    let mut recent: Vec<_> = (folder().into_iter())
-        .flat_map(|home| children(home.join("sessions")).flat_map(children).flat_map(children).flat_map(children))
-        .filter_map(|rollout| Some((OffsetDateTime::from(rollout.metadata().ok()?.modified().ok()?), rollout)))
-        .filter(|(changed, _)| now - *changed < RECENT)
-        .collect();
-    recent.sort();
-    recent.into_iter().rev().filter_map(|(changed, rollout)| session(rollout, changed)).take(10).collect()
+#[derive(Default)]
+struct Days {
+    home: Option<Utf8PathBuf>,
+    /// By rollout, each with the session that it is a subagent of.
+    known: BTreeMap<Utf8PathBuf, (Session, Option<String>)>,
+    /// Folders as they were at the last search. A change in one may be a new session.
+    folders: Vec<(Utf8PathBuf, Option<Trace>)>,
+    due: Option<Instant>,
 }
 
-fn session(rollout: Utf8PathBuf, changed: OffsetDateTime) -> Option<Session> {
-    let mut first = Vec::new();
-    BufReader::new(files::open_regular(&rollout).ok()?.0.take(TAIL_BYTES)).read_until(b'\n', &mut first).ok()?;
-    let first: Value = serde_json::from_slice(&first).ok()?;
+impl Roster for Days {
+    fn look(&mut self, since: OffsetDateTime) -> (Vec<Session>, Option<Error>) {
+        let Some(home) = self.home.clone() else { return (Vec::new(), None) };
+        let is_due = self.due.is_none_or(|due| due <= Instant::now())
+            || self.folders.iter().any(|(folder, seen)| Trace::of(folder) != *seen);
+        if is_due {
+            self.search(&home, since);
+        }
+        let mut subagents = BTreeMap::<_, Vec<_>>::new();
+        for (rollout, (session, parent)) in &mut self.known {
+            let file = Trace::of(rollout);
+            // Trying a free lock takes it for an instant, so that is done as seldom as may be.
+            if is_due || session.activity == Activity::Alive || file != session.transcript {
+                session.activity = activity(&home, &session.id);
+            }
+            if let Some(parent) = parent {
+                subagents.entry(parent.clone()).or_default().extend(file.clone());
+            }
+            session.transcript = file;
+        }
+        let own = self.known.values().filter(|(session, parent)| parent.is_none() && session.transcript.is_some());
+        let whole = |(session, _): &(Session, _)| Session {
+            subagents: subagents.remove(&session.id).unwrap_or_default(),
+            ..session.clone()
+        };
+        (own.map(whole).collect(), None)
+    }
+}
+
+impl Days {
+    fn search(&mut self, home: &Utf8Path, since: OffsetDateTime) {
+        let seen = |folder: &Utf8Path| (folder.to_owned(), Trace::of(folder));
+        let mut folders = vec![seen(&home.join(LOCKS)), seen(&home.join("sessions"))];
+        let locks = children(&home.join(LOCKS)).filter_map(|lock| Some(lock.file_stem()?.to_owned()));
+        let is_loaded = |id: &String| !id.starts_with('.') && activity(home, id) == Activity::Alive;
+        let mut loaded: BTreeSet<_> = locks.filter(is_loaded).collect();
+        // Every day's folder, because a resumed session keeps writing where it began.
+        let mut level = vec![home.join("sessions")];
+        for _ in ["years", "months", "days"] {
+            level = level.iter().flat_map(|folder| children(folder)).collect();
+            level.sort();
+            // A thread's rollout appears with its first prompt, under the day on which it was opened.
+            folders.extend(level.iter().rev().take(7).map(|folder| seen(folder)));
+        }
+        for file in level.iter().flat_map(|day| Trace::all_in(day)) {
+            let name = file.path.file_stem().unwrap_or_default();
+            let is_loaded = name.match_indices('-').any(|(dash, _)| loaded.remove(&name[dash + 1..]));
+            if (is_loaded || file.has_changed_since(since)) && !self.known.contains_key(&file.path) {
+                match about(&file) {
+                    Some(about) => drop(self.known.insert(file.path, about)),
+                    // Its first line may be yet to come.
+                    None => folders.push((file.path.clone(), Some(file))),
+                }
+            }
+        }
+        (self.folders, self.due) = (folders, Some(Instant::now() + RARELY));
+    }
+}
+
+fn about(rollout: &Trace) -> Option<(Session, Option<String>)> {
+    let first: Value = serde_json::from_slice(&rollout.head().next()?).ok()?;
     let about = &first["payload"];
-    about["source"].get("subagent").is_none().then_some(Session {
-        predates_install: false,
-        id: about["id"].as_str()?.into(),
-        name: None,
-        folder: about["cwd"].as_str()?.into(),
-        activity: Activity::LastActive(changed),
-        transcript: Some(rollout),
-    })
+    let session =
+        Session { id: about["id"].as_str()?.into(), folder: about["cwd"].as_str()?.into(), ..Session::default() };
+    let parent = about["source"].get("subagent").map(|_| about["session_id"].as_str().unwrap_or_default().into());
+    Some((session, parent))
+}
+
+/// A crash leaves the file, but not the lock.
+fn activity(home: &Utf8Path, id: &str) -> Activity {
+    let locks = home.join(LOCKS);
+    match files::open_regular(&locks.join(format!("{id}.lock"))).map(|(lock, _)| lock.try_lock_shared()) {
+        Ok(Err(TryLockError::WouldBlock)) => Activity::Alive,
+        Ok(Ok(())) => Activity::Ended,
+        // A Codex that keeps no locks has no such folder.
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound && locks.is_dir() => Activity::Ended,
+        _ => Activity::Unlisted,
+    }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::host_api::session::Words;
+use crate::host_api::mark;
 use crate::host_api::transcript::{Format, Record, Step};
 use crate::presence::notice::Header;
 use crate::sys::clock;
@@ -70,12 +70,5 @@ fn notice(message: &Item) -> Option<Header> {
     if kinds.is_some_and(|kinds| kinds.iter().all(|kind| kind != "hooks.additional_context")) {
         return None;
     }
-    Words::texts(message.content?).iter().rev().find_map(|text| Header::find(text))
-}
-
-/// What the model said to the human in one rollout line.
-pub fn words(bytes: &[u8]) -> Option<Words> {
-    let line: Line = serde_json::from_slice(bytes).ok()?;
-    let said = line.kind == "response_item" && line.payload.role.as_deref() == Some("assistant");
-    Words::from_blocks(line.payload.content.filter(|_| said)?, line.timestamp.as_deref())
+    mark::texts(message.content?).iter().rev().find_map(|text| Header::find(text))
 }

@@ -1,0 +1,115 @@
+//! The brief: every session that was active in an absence, by what it needs from the human.
+
+use time::OffsetDateTime;
+
+use super::choices::Choices;
+use super::listing::Listed;
+use super::standing::Standing;
+use super::survey::Survey;
+use crate::presence::absence::Absence;
+use crate::sys::error::Error;
+
+/// Something between the phone and a session that is still unsettled.
+pub struct PhoneItem {
+    /// The session's id, if known.
+    pub session: Option<String>,
+    /// Stands for the session if that is not in the brief.
+    pub label: String,
+    pub kind: Unsettled,
+}
+
+#[allow(dead_code, reason = "only messaging makes these")]
+pub enum Unsettled {
+    Question {
+        text: String,
+        is_posted: bool,
+    },
+    /// A reply that the session never read.
+    Unread(String),
+    /// Why the phone could not be asked for replies.
+    CouldNotLook(String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Group {
+    NeedsYou,
+    Failed,
+    Finished,
+    Running,
+}
+
+impl Group {
+    pub const ALL: [Self; 4] = [Self::NeedsYou, Self::Failed, Self::Finished, Self::Running];
+
+    /// In JSON, and as a heading.
+    pub fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::NeedsYou => ("needs_you", "Needs you"),
+            Self::Failed => ("failed", "Failed"),
+            Self::Finished => ("finished", "Finished"),
+            Self::Running => ("running", "Still running"),
+        }
+    }
+}
+
+pub struct Briefed {
+    pub session: Listed,
+    pub choices: Choices,
+    pub phone: Vec<PhoneItem>,
+}
+
+#[derive(Default)]
+pub struct Brief {
+    /// In the order of their groups.
+    pub sessions: Vec<Briefed>,
+    /// What belongs to none of them.
+    pub phone: Vec<PhoneItem>,
+    pub problem: Option<Error>,
+}
+
+impl Brief {
+    /// `asker` is the session that it will be shown in, whose last words are on the screen already.
+    pub fn gather(absence: &Absence, mut phone: Vec<PhoneItem>, asker: Option<&str>) -> Self {
+        let since = absence.since.at;
+        let earlier = absence.at_work.values().filter_map(|&at| OffsetDateTime::from_unix_timestamp(at).ok());
+        let listing = Survey::once(earlier.fold(since, Ord::min), absence.until, asker);
+        let mut sessions = Vec::new();
+        for session in listing.sessions {
+            let own = phone.extract_if(.., |item| item.session.as_ref() == Some(&session.id)).collect::<Vec<_>>();
+            let is_within = session.at >= since && absence.until.is_none_or(|until| session.at <= until);
+            let was_active = match session.standing {
+                Standing::Idle => session.problem.is_some() && session.at >= since,
+                // Either may have begun before the human left.
+                Standing::Working { .. } | Standing::Dialog { .. } if session.alive == Some(true) => {
+                    !session.began_later
+                }
+                Standing::Working { .. } | Standing::Stopped { .. } | Standing::Died { .. } => {
+                    is_within || absence.at_work.contains_key(&session.id)
+                }
+                _ => is_within,
+            };
+            let Some(host) = session.host.sessions.filter(|_| was_active || !own.is_empty()) else { continue };
+            let briefed = Briefed { choices: Choices::of(&session, host, absence), session, phone: own };
+            let is_news =
+                matches!(briefed.group(), Group::NeedsYou | Group::Failed) || !briefed.choices.decided.is_empty();
+            if is_news || asker != Some(&briefed.session.id) {
+                sessions.push(briefed);
+            }
+        }
+        sessions.sort_by_cached_key(|briefed| (briefed.group() as u8, briefed.session.label.clone()));
+        Self { sessions, phone, problem: listing.problem }
+    }
+}
+
+impl Briefed {
+    pub fn group(&self) -> Group {
+        let is_owed = !(self.phone.is_empty() && self.choices.put_off.is_empty() && self.choices.declined.is_empty());
+        match self.session.standing {
+            _ if is_owed => Group::NeedsYou,
+            Standing::Dialog { .. } | Standing::Finished { question: Some(_), .. } => Group::NeedsYou,
+            Standing::Failed { .. } | Standing::Died { .. } => Group::Failed,
+            Standing::Working { .. } => Group::Running,
+            Standing::Idle | Standing::Finished { .. } | Standing::Stopped { .. } => Group::Finished,
+        }
+    }
+}

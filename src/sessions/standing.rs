@@ -1,0 +1,142 @@
+//! Where a session stands, from what its host says and where its transcripts leave off.
+
+use time::OffsetDateTime;
+
+use super::trail::{End, Trail};
+use super::words;
+use crate::host_api::mark::Call;
+use crate::host_api::session::{Activity, Session};
+
+/// All text in it is untrusted, and uncut.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Standing {
+    /// It has had no turn, or its transcript tells nothing.
+    Idle,
+    Working {
+        step: Option<String>,
+    },
+    /// `question` is the part of its last words that asks something, with any options.
+    Finished {
+        words: String,
+        question: Option<String>,
+    },
+    /// `on` is the kind of dialog, such as "permission prompt".
+    Dialog {
+        on: String,
+        call: Option<Call>,
+        is_subagent: bool,
+    },
+    /// On an API error or a usage limit.
+    Failed {
+        error: String,
+    },
+    /// Interrupted or closed in mid-turn, in good order.
+    Stopped {
+        step: Option<String>,
+    },
+    Died {
+        step: Option<String>,
+    },
+}
+
+impl Standing {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Idle => "idle",
+            Self::Working { .. } => "working",
+            Self::Finished { .. } => "finished",
+            Self::Dialog { .. } => "dialog",
+            Self::Failed { .. } => "failed",
+            Self::Stopped { .. } => "stopped",
+            Self::Died { .. } => "died",
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Judged {
+    pub standing: Standing,
+    pub at: OffsetDateTime,
+    pub event: String,
+}
+
+pub fn judge(session: &Session, trail: &Trail, subagents: &[&Trail], now: OffsetDateTime) -> Judged {
+    let (standing, at, call) = match dialog(session, trail, subagents, now) {
+        Some(dialog) => dialog,
+        None => (standing(&session.activity, trail), trail.at, ""),
+    };
+    let stamp = at.map_or(0, |at| at.unix_timestamp_nanos() / 1_000_000);
+    let event = format!("{}:{}:{stamp}:{call}", session.id, standing.name());
+    let began = if let Activity::Waiting(_, began) = session.activity { began } else { None };
+    let at = began.max(at).or(session.transcript.as_ref().map(|file| file.changed));
+    Judged { standing, at: at.unwrap_or(OffsetDateTime::UNIX_EPOCH), event }
+}
+
+fn dialog<'a>(
+    session: &Session,
+    trail: &'a Trail,
+    subagents: &[&'a Trail],
+    now: OffsetDateTime,
+) -> Option<(Standing, Option<OffsetDateTime>, &'a str)> {
+    if trail.has_moved_on {
+        return None;
+    }
+    // An agent's calls come up in order, so only its first can be at a dialog.
+    let trails = std::iter::once((trail, false)).chain(subagents.iter().map(|&trail| (trail, true)));
+    let calls = trails.flat_map(|(trail, is_subagent)| {
+        let is_overdue = |(call, at): &&(Call, Option<OffsetDateTime>)| {
+            call.is_dialog_after.zip(*at).is_some_and(|(limit, at)| now - at >= limit)
+        };
+        let mut oldest_first = trail.pending.iter().rev();
+        let (call, at) = match session.activity {
+            Activity::Waiting(..) => oldest_first.next()?,
+            Activity::Alive => oldest_first.next().filter(is_overdue)?,
+            _ => return None,
+        };
+        Some((call, *at, is_subagent))
+    });
+    let (on, found) = match &session.activity {
+        // Other agents may be in the middle of calls too. The dialog is for the last one made before it opened.
+        Activity::Waiting(on, began) => {
+            let distance = |at: Option<OffsetDateTime>| began.unwrap_or(now) - at.unwrap_or(OffsetDateTime::UNIX_EPOCH);
+            let is_later = |at| distance(at).whole_milliseconds() < -50;
+            (on.as_str(), calls.min_by_key(|&(_, at, _)| (is_later(at), distance(at).abs())))
+        }
+        _ => {
+            let found = calls.min_by_key(|&(_, at, _)| at)?;
+            (if found.0.is_question { "input needed" } else { "permission prompt" }, Some(found))
+        }
+    };
+    let standing = Standing::Dialog {
+        on: on.into(),
+        call: found.map(|(call, ..)| call.clone()),
+        is_subagent: found.is_some_and(|(.., is_subagent)| is_subagent),
+    };
+    Some(found.map_or((standing.clone(), trail.at, ""), |(call, at, _)| (standing, at, &call.id)))
+}
+
+fn standing(activity: &Activity, trail: &Trail) -> Standing {
+    let call = trail.pending.last().map(|(call, _)| call).or(trail.last_call.as_ref());
+    let step = call.map(|call| call.text.clone());
+    let words = trail.last_words.clone().filter(|_| trail.has_spoken).unwrap_or_default();
+    let question = words::question(&words).map(String::from);
+    // What the host says is about now, and not about a moment that the transcript has left behind.
+    let activity = if trail.has_moved_on { &Activity::Alive } else { activity };
+    let is_closed = trail.is_closed && matches!(activity, Activity::Ended | Activity::Unlisted);
+    let delegates = trail.has_subagents && question.is_none() && !is_closed;
+    match (&trail.end, activity) {
+        (End::NoTurn, Activity::Busy) => Standing::Working { step },
+        (End::NoTurn, _) => Standing::Idle,
+        (End::Failed(error), _) => Standing::Failed { error: error.clone() },
+        (End::Interrupted, _) => Standing::Stopped { step },
+        (End::Over, Activity::Busy) if delegates => Standing::Working { step: Some("waiting for subagents".into()) },
+        (End::Over, Activity::Ended) if delegates => Standing::Died { step: Some("waiting for subagents".into()) },
+        (End::Words, Activity::Busy) => Standing::Working { step },
+        (End::Over | End::Words, _) => Standing::Finished { words, question },
+        (End::MidTurn, _) if is_closed => Standing::Stopped { step },
+        // Esc before the model's first word leaves no record.
+        (End::MidTurn, Activity::Idle) => Standing::Stopped { step },
+        (End::MidTurn, Activity::Ended) => Standing::Died { step },
+        (End::MidTurn, _) => Standing::Working { step },
+    }
+}

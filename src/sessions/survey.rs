@@ -1,0 +1,134 @@
+//! Looking at the sessions, once or all night. A transcript is read again only when it has changed.
+
+use std::collections::HashMap;
+
+use camino::Utf8PathBuf;
+use time::OffsetDateTime;
+
+use super::listing::{self, Listed, Listing};
+use super::standing::{self, Judged, Standing};
+use super::trail::{AsOf, End, Trail};
+use crate::host_api::host::Host;
+use crate::host_api::session::{Activity, Roster, Session, Sessions};
+use crate::host_api::trace::Trace;
+use crate::hosts;
+use crate::sys::clock;
+use crate::sys::worktree::Worktree;
+
+pub struct Survey {
+    rosters: Vec<(&'static Host, &'static dyn Sessions, Box<dyn Roster>)>,
+    /// By host and id.
+    followed: HashMap<(&'static str, String), Followed>,
+    /// The moment that transcripts are read as of, and the session that is asking.
+    until: Option<(OffsetDateTime, Option<String>)>,
+    listing: Option<Listing>,
+}
+
+#[derive(Default)]
+struct Followed {
+    /// Its own and its subagents', or why one cannot be read.
+    trails: HashMap<Utf8PathBuf, (Trace, Result<Trail, String>)>,
+    worktree: Option<Worktree>,
+    shown: Option<Judged>,
+    /// The event of the last look, shown or not.
+    last_event: String,
+    was_alive: bool,
+}
+
+impl Default for Survey {
+    fn default() -> Self {
+        let roster = |host: &&'static Host| host.sessions.map(|sessions| (*host, sessions, sessions.roster()));
+        let rosters = hosts::ALL.iter().filter_map(roster).collect();
+        Self { rosters, followed: HashMap::new(), until: None, listing: None }
+    }
+}
+
+impl Survey {
+    /// One look, at the transcripts as they were at `until`.
+    pub fn once(since: OffsetDateTime, until: Option<OffsetDateTime>, asker: Option<&str>) -> Listing {
+        let mut survey = Self { until: until.map(|until| (until, asker.map(String::from))), ..Self::default() };
+        survey.look(since);
+        survey.listing.unwrap_or_default()
+    }
+
+    /// The live sessions, and those that it saw alive or whose transcripts changed since then. An exit is such a
+    /// change, so only `at` tells whether anything happened.
+    pub fn look(&mut self, since: OffsetDateTime) -> &Listing {
+        let (mut before, mut listing) = (std::mem::take(&mut self.followed), Listing::default());
+        for (host, sessions, roster) in &mut self.rosters {
+            let (found, problem) = roster.look(since);
+            listing.problem = listing.problem.or(problem);
+            for session in found {
+                let key = (host.name(), session.id.clone());
+                let mut followed = before.remove(&key).unwrap_or_default();
+                let as_of = (self.until.as_ref())
+                    .map(|(at, asker)| AsOf { at: *at, is_asking: asker.as_ref() == Some(&session.id) });
+                followed.read(&session, *sessions, as_of);
+                listing.sessions.push(followed.judge(host, session, self.listing.is_none()));
+                self.followed.insert(key, followed);
+            }
+        }
+        listing::label(&mut listing.sessions);
+        self.listing.insert(listing)
+    }
+}
+
+impl Followed {
+    fn read(&mut self, session: &Session, host: &dyn Sessions, as_of: Option<AsOf>) {
+        let may_wait = matches!(session.activity, Activity::Waiting(..) | Activity::Alive);
+        for file in session.transcript.iter().chain(session.subagents.iter().filter(|_| may_wait)) {
+            if self.trails.get(&file.path).is_none_or(|(seen, _)| seen != file) {
+                let mut trail = Trail::read(&file.path, host, as_of).map_err(|cause| cause.to_string());
+                if let (Ok(trail), false) = (&mut trail, session.transcript.as_ref() == Some(file)) {
+                    *trail = Trail { pending: std::mem::take(&mut trail.pending), ..Trail::default() };
+                }
+                self.trails.insert(file.path.clone(), (file.clone(), trail));
+                // A step may have changed the branch.
+                self.worktree = None;
+            }
+        }
+    }
+
+    fn judge(&mut self, host: &'static Host, session: Session, is_first_look: bool) -> Listed {
+        let (now, blank) = (clock::now(), Trail::default());
+        let read = |file: &Trace| self.trails.get(&file.path).map(|(_, trail)| trail.as_ref());
+        let own = session.transcript.as_ref().and_then(read);
+        let trail = own.and_then(Result::ok).unwrap_or(&blank);
+        let subagents: Vec<_> = session.subagents.iter().filter_map(|file| read(file)?.ok()).collect();
+        let mut judged = standing::judge(&session, trail, &subagents, now);
+        let alive = listing::is_alive(&session.activity, trail.is_closed);
+        let shown = self.shown.take();
+        let is_new = shown.as_ref().is_none_or(|shown| shown.event != judged.event);
+        let is_confirmed = std::mem::replace(&mut self.last_event, judged.event.clone()) == judged.event;
+        match judged.standing {
+            // These rest on both the host's word and the transcript, and either can lag the other by a moment.
+            Standing::Dialog { .. } | Standing::Died { .. } if is_new && !is_confirmed && !is_first_look => {
+                let working = Judged { standing: Standing::Working { step: None }, at: now, event: String::new() };
+                judged = shown.unwrap_or(working);
+            }
+            // Its last record may be much older than its death.
+            Standing::Died { .. } if self.was_alive => judged.at = shown.filter(|_| !is_new).map_or(now, |old| old.at),
+            _ => {}
+        }
+        self.was_alive |= alive == Some(true);
+        self.shown = Some(judged.clone());
+        // A worktree that has been removed is not the repository around it.
+        let worktree = self.worktree.get_or_insert_with(|| match session.folder.is_dir() {
+            true => Worktree::around(&session.folder),
+            false => Worktree { root: session.folder.clone(), branch: None },
+        });
+        Listed {
+            host,
+            worktree: worktree.clone(),
+            label: String::new(),
+            standing: judged.standing,
+            at: judged.at,
+            event: judged.event,
+            last_words: trail.last_words.clone(),
+            alive,
+            began_later: trail.has_moved_on && trail.end == End::NoTurn,
+            problem: own.and_then(Result::err).cloned(),
+            session,
+        }
+    }
+}
