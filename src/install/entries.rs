@@ -101,6 +101,10 @@ impl Share for Entries<'_> {
     fn remove(&self, theirs: &mut Value) {
         self.take(theirs, &Value::Null, &mut Vec::new());
     }
+
+    fn minds_bom(&self) -> bool {
+        true
+    }
 }
 
 /// An entry is a handler, or a group of them.

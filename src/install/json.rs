@@ -6,9 +6,11 @@ use serde_json::Value;
 
 use crate::sys::files;
 
+pub const BOM: char = '\u{feff}';
+
 /// `text`, which holds `old`, changed only where `new` differs. `None` if that does not read back as `new`.
 pub fn patched(text: &str, old: &Value, new: &Value) -> Option<String> {
-    let json = text.trim_start_matches('\u{feff}');
+    let json = text.trim_start_matches(BOM);
     let bom = &text[..text.len() - json.len()];
     if json.trim().is_empty() {
         return Some(format!("{bom}{}", files::pretty_json(new)));

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
-use super::json;
+use super::json::{self, BOM};
 use super::plan::Plan;
 use crate::sys::error::{Error, Result};
 use crate::sys::files;
@@ -15,6 +15,11 @@ pub trait Share {
 
     /// Takes it out, with whatever held nothing else.
     fn remove(&self, theirs: &mut Value);
+
+    /// Whether the host would ignore the file for a byte order mark. If so, that goes for as long as we are there.
+    fn minds_bom(&self) -> bool {
+        false
+    }
 }
 
 struct Version {
@@ -49,7 +54,8 @@ pub fn add(plan: &mut Plan, path: &Utf8Path, ours: &dyn Share) -> Result<()> {
     let mut wanted = now.as_ref().map_or_else(|| json!({}), |now| now.value.clone());
     ours.add(&mut wanted).map_err(|problem| unusable(path, &problem))?;
     let Some(now) = now else { return plan.set(path.to_owned(), Some(files::pretty_json(&wanted))) };
-    if wanted == now.value {
+    let drops_bom = ours.minds_bom() && now.text.starts_with(BOM);
+    if wanted == now.value && !drops_bom {
         return Ok(());
     }
     if now.without(ours) == now.value {
@@ -57,7 +63,8 @@ pub fn add(plan: &mut Plan, path: &Utf8Path, ours: &dyn Share) -> Result<()> {
     } else if let Some(original) = original(path, ours) {
         keep_empties(&mut wanted, &now.value, &original.value);
     }
-    plan.set(path.to_owned(), Some(now.changed_to(&wanted).ok_or_else(|| unusable(path, TWICE))?.text))
+    let text = now.changed_to(&wanted).ok_or_else(|| unusable(path, TWICE))?.text;
+    plan.set(path.to_owned(), Some(if drops_bom { text.trim_start_matches(BOM).into() } else { text }))
 }
 
 pub fn remove(plan: &mut Plan, path: &Utf8Path, ours: &dyn Share) -> Result<()> {
@@ -78,7 +85,13 @@ pub fn remove(plan: &mut Plan, path: &Utf8Path, ours: &dyn Share) -> Result<()> 
         None if wanted == json!({}) && !path.is_symlink() => return plan.set(path.to_owned(), None),
         None => {}
     }
-    let left = now.changed_to(&wanted).ok_or_else(|| unusable(path, TWICE))?;
+    let mut left = now.changed_to(&wanted).ok_or_else(|| unusable(path, TWICE))?;
+    if ours.minds_bom()
+        && original.as_ref().is_some_and(|original| original.text.starts_with(BOM))
+        && !left.text.starts_with(BOM)
+    {
+        left.text.insert(0, BOM);
+    }
     // An edit can leave a line break behind. If that is all that differs, nobody else has touched the file.
     let is_untouched = |original: &Version| {
         let round_trip = original.changed_to(&now.value).and_then(|ours| ours.changed_to(&original.value));

@@ -51,6 +51,14 @@ mod imp {
         refused && std::io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH)
     }
 
+    /// As the user database has it, which SHELL need not match.
+    pub fn login_shell() -> Option<camino::Utf8PathBuf> {
+        // SAFETY: a record that is not null has a terminated string, which is copied before any other look-up.
+        unsafe {
+            std::ffi::CStr::from_ptr(libc::getpwuid(libc::getuid()).as_ref()?.pw_shell).to_str().ok().map(Into::into)
+        }
+    }
+
     pub fn shell_word(word: &str) -> String {
         shlex::try_quote(word).expect("a path holds no NUL").into_owned()
     }

@@ -98,6 +98,47 @@ fn settings_that_turn_the_hooks_off() {
 }
 
 #[test]
+fn a_projects_settings_count_from_anywhere_in_it_and_install_warns_too() {
+    for name in ["proj/.claude/settings.json", "proj/.claude/settings.local.json", "proj/src/.claude/settings.json"] {
+        let scratch = installed();
+        scratch.write("proj/src/main.rs", "");
+        scratch.write(name, "\u{feff}{\r\n\t\"disableAllHooks\": true\r\n}");
+        let inside = |command: &str| run(scratch.command(&[command]).current_dir(scratch.path("proj/src")), "");
+        has(&inside("doctor").failed(), &[name, "turns all hooks off", "Found 1 problem"]);
+        assert_eq!(inside("install").ok().matches("turns all hooks off").count(), 1);
+    }
+    let mut scratch = installed();
+    scratch.set("CLAUDE_CODE_SIMPLE", "0");
+    scratch.run(&["doctor"]).ok();
+    scratch.set("CLAUDE_CODE_SIMPLE", "True");
+    finds(&scratch, &["CLAUDE_CODE_SIMPLE in your environment"]);
+}
+
+#[test]
+fn what_makes_codex_drop_or_skip_hooks() {
+    let scratch = installed();
+    scratch.run(&["install", "--host", "codex"]).ok();
+    let hooks = scratch.read_json(CODEX_HOOKS);
+    let shared =
+        json!({"matcher": "Bash", "hooks": [{"type": "prompt"}, hooks["hooks"]["PostToolUse"][0]["hooks"][0]]});
+    let cases = [
+        ("Stop", json!([{"hooks": [{"type": "command", "command": "x", "timeout": 1.5}]}]), "expected a whole number"),
+        ("Stop", json!([{"hooks": [{"type": "command", "command": "x", "async": "no"}]}]), "expected a boolean"),
+        ("Stop", json!([{"matcher": 5}]), "expected a string"),
+        ("Interrupt", json!(null), "expected a sequence"),
+        ("PostToolUse", json!([shared]), "a `matcher`"),
+    ];
+    for (event, groups, cause) in cases {
+        let mut edited = hooks.clone();
+        edited["hooks"][event] = groups;
+        scratch.write(CODEX_HOOKS, edited.to_string());
+        finds(&scratch, &[cause]);
+    }
+    scratch.write("home/.codex/config.toml", "\u{feff}[features]\r\ncodex_hooks = false # for now\r\n");
+    finds(&scratch, &["config.toml turns all hooks off", "`codex_hooks = false`"]);
+}
+
+#[test]
 fn rivals_and_double_installs_which_install_reports_too() {
     let plugin = |id: &str| ("home/.claude/settings.json", json!({"enabledPlugins": {id: true}}).to_string());
     let cases = [

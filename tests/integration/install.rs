@@ -79,11 +79,12 @@ fn other_tools_keep_their_entries_positions_link_mode_and_line_ends() {
     scratch.run(&["uninstall"]).ok();
     assert_eq!(scratch.read("dotfiles/hooks.json"), saved);
 
-    let mut hooks: Value = serde_json::from_str(installed.trim_start_matches('\u{feff}')).unwrap();
+    let mut hooks: Value = serde_json::from_str(&installed).unwrap();
     hooks["hooks"]["UserPromptSubmit"].as_array_mut().unwrap().push(group("later"));
     scratch.write("dotfiles/hooks.json", hooks.to_string());
     scratch.run(&["uninstall"]).ok();
-    assert_eq!(scratch.read_json("dotfiles/hooks.json")["hooks"]["UserPromptSubmit"][3], group("later"));
+    let left: Value = serde_json::from_str(scratch.read("dotfiles/hooks.json").trim_start_matches('\u{feff}')).unwrap();
+    assert_eq!(left["hooks"]["UserPromptSubmit"][3], group("later"));
 }
 
 #[test]

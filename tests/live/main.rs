@@ -5,6 +5,8 @@
 mod claude;
 mod codex;
 mod dialogs;
+#[cfg(target_os = "linux")]
+mod doctor;
 mod hosts;
 mod model;
 mod packages;

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::hosts::{Claude, Terminal, bare_machine, claude};
+use crate::hosts::{Claude, Terminal, bare_machine, bash, claude};
+use crate::model::say;
 use crate::support::{AFKSWITCH, HOOK, Scratch, has, run};
 
 fn afk_reaches_a_new_session(machine: &Scratch) {
@@ -48,10 +49,16 @@ fn the_repository_is_a_marketplace_and_doctor_notices_a_double_install() {
         run(claude(&machine, &["plugin"]).args(step), "").ok();
     }
     afk_reaches_a_new_session(&machine);
-    let (terminal, _model) = Terminal::claude(&machine, "proj", &[]);
-    terminal.shows("● away · dinner");
-    has(&machine.run(&["doctor"]).ok(), &["presence-hook answers"]);
     has(&machine.run(&["install"]).ok(), &["nothing to add"]);
+    // What depends on a choice comes from a second plugin, which the host must load beside the first.
+    machine.run(&["install", "--decline-dialogs"]).ok();
+    let (terminal, model) = Terminal::claude(&machine, "proj", &[]);
+    terminal.shows("● away · dinner");
+    model.script([bash("touch needs-a-yes"), say("Put that off.")]);
+    terminal.enter("work");
+    terminal.shows("Put that off.");
+    assert!(!machine.path("proj/needs-a-yes").exists());
+    has(&machine.run(&["doctor"]).ok(), &["presence-hook answers"]);
     machine.run(&["install", "--project"]).ok();
     has(&machine.run(&["doctor"]).failed(), &["installed twice", "claude plugin uninstall afkswitch@afkswitch-rs"]);
 }

@@ -28,7 +28,9 @@ pub fn run(json: bool) -> Result<ExitCode> {
         }
         print(&summary)?;
         if broken == 0 {
-            print("If a session that started before the install does not hear, restart it.")?;
+            print(
+                "If a session does not hear, restart it, or run doctor in its folder: a project can turn hooks off.",
+            )?;
         }
     }
     Ok(if broken == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })

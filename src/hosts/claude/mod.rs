@@ -4,6 +4,7 @@ mod agents;
 mod hook;
 mod marks;
 mod sessions;
+mod settings;
 mod setup;
 mod transcript;
 

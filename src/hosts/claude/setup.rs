@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
+use super::settings::Settings;
 use crate::host_api::setup::{Probe, Setup};
 use crate::hosts::handlers;
 use crate::install::layout::{self, Folder, Layout, Options};
@@ -33,7 +34,7 @@ impl Setup for Plugin {
     fn layout(&self, options: &Options) -> Result<Layout> {
         let path = plugin_folder(options.project)?;
         // The marketplace's hook file is the same for everybody, so what depends on a choice goes in a plugin beside it.
-        let is_main = options.project || is_whole(&path) || !is_installed_from_marketplace();
+        let is_main = options.project || is_whole(&path) || !self.is_from_marketplace();
         let parts = [
             is_main.then_some(include_str!("../../../hooks/claude.json")),
             options.decline_dialogs.then_some(include_str!("../../../hooks/claude-decline.json")),
@@ -79,17 +80,15 @@ impl Setup for Plugin {
                 "The plugin from the marketplace. `claude plugin uninstall {MARKETPLACE_ID}` removes it."
             ));
         }
-        let has_status_line = |path: &Utf8PathBuf| {
-            let settings: Value = files::read_json(path).ok().flatten().unwrap_or_default();
-            settings["statusLine"]["command"].as_str().is_some_and(|command| command.contains("afkswitch"))
-        };
-        let local = project_config()
-            .into_iter()
-            .flat_map(|config| ["settings.json", "settings.local.json"].map(|name| config.join(name)));
-        let settings = settings_file().into_iter().chain(local).filter(|_| !project).filter(has_status_line);
-        lines.extend(settings.map(|path| {
-            format!("{path}: its `statusLine` runs afkswitch. Take that out before you remove the program.")
-        }));
+        let reach = folder().map(|config| Settings::in_reach(&config)).unwrap_or_default();
+        for (path, settings) in reach.iter().flat_map(Settings::layers).filter(|_| !project) {
+            let line = format!("{path}: its `statusLine` runs afkswitch. Take that out before you remove the program.");
+            if settings["statusLine"]["command"].as_str().is_some_and(|command| command.contains("afkswitch"))
+                && !lines.contains(&line)
+            {
+                lines.push(line);
+            }
+        }
         lines
     }
 
@@ -115,16 +114,11 @@ impl Setup for Plugin {
     }
 
     fn obstacles(&self) -> Result<Vec<Error>> {
-        let path = settings_file()?;
-        let settings: Value = files::read_json(&path)?.unwrap_or_default();
-        let mut found = Vec::new();
-        if settings["disableAllHooks"] == true {
-            found.push(Error::broken(format!("{path} turns all hooks off"), "Remove `disableAllHooks` from it."));
-        }
-        if settings["enabledPlugins"]["afkswitch@skills-dir"] == false {
-            found.push(Error::broken("the plugin is disabled", "Run `claude plugin enable afkswitch@skills-dir`."));
-        }
-        Ok(found)
+        let folders = [false, true].into_iter().flat_map(plugin_folder).filter(|path| layout::is_ours(path));
+        let mut plugins: Vec<_> =
+            folders.map(|path| format!("{}@skills-dir", if is_whole(&path) { "afkswitch" } else { EXTRAS })).collect();
+        plugins.extend(self.is_from_marketplace().then(|| MARKETPLACE_ID.into()));
+        Ok(Settings::in_reach(&folder()?).iter().flat_map(|settings| settings.obstacles(&plugins)).collect())
     }
 
     fn probes(&self, layout: &Layout) -> Result<Vec<Probe>> {
@@ -144,8 +138,10 @@ impl Setup for Plugin {
         !is_whole(&layout.folders[0].path) || hooks.is_none_or(|hooks| hooks.get("modules").is_some())
     }
 
+    /// One that was installed for another project is on the host's list too, but is not enabled here.
     fn is_from_marketplace(&self) -> bool {
-        is_installed_from_marketplace()
+        let reach = folder().map(|config| Settings::in_reach(&config)).unwrap_or_default();
+        reach.iter().flat_map(Settings::layers).any(|(_, settings)| settings["enabledPlugins"][MARKETPLACE_ID] == true)
     }
 
     fn rules(&self) -> Result<Option<Rules>> {

@@ -1,6 +1,8 @@
 //! Codex.
 
+mod config;
 mod hook;
+mod hook_file;
 mod marks;
 mod sessions;
 mod setup;
