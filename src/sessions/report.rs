@@ -4,7 +4,7 @@ use time::{Duration, OffsetDateTime};
 
 use super::listing::{Listed, Listing};
 use super::standing::Standing;
-use super::style::Style;
+use super::style::{Style, whole};
 use super::survey::Survey;
 use super::words;
 use crate::presence::state::State;
@@ -23,7 +23,7 @@ pub fn current(now: OffsetDateTime) -> Listing {
     });
     let mut ended = Vec::new();
     listing.sessions.retain(|session| {
-        let is_of_note = matches!(session.standing, Standing::Failed { .. } | Standing::Died { .. })
+        let is_of_note = has_ended_badly(session)
             || session.alive.is_none()
             || session.host.sessions.is_some_and(|sessions| sessions.is_inferred());
         let has_room = ended.iter().filter(|&&host| host == session.host).count() < MOST_ENDED;
@@ -32,6 +32,10 @@ pub fn current(now: OffsetDateTime) -> Listing {
         is_shown || session.alive == Some(true)
     });
     listing
+}
+
+fn has_ended_badly(session: &Listed) -> bool {
+    matches!(session.standing, Standing::Failed { .. } | Standing::Died { .. })
 }
 
 fn problem(listing: &Listing) -> Option<String> {
@@ -60,10 +64,11 @@ pub fn list(listing: &Listing, state: Option<&State>, now: OffsetDateTime) -> Ve
         let detail = match &session.standing {
             Standing::Idle if session.problem.is_none() => None,
             Standing::Working { step: None } => last_words(),
-            Standing::Dialog { call, .. } => call.as_ref().map(|call| super::style::whole(&call.text)),
+            Standing::Dialog { call, .. } => call.as_ref().map(|call| whole(&call.text)),
             _ => Some(Style::PLAIN.standing(session)),
         };
-        lines.extend(detail.map(|detail| format!("    {detail}")));
+        let resume = session.resume().filter(|_| has_ended_badly(session)).map(|command| format!("Resume: {command}"));
+        lines.extend(detail.into_iter().chain(resume).map(|detail| format!("    {detail}")));
     }
     lines.extend(problem(listing));
     if lines.is_empty() {

@@ -32,7 +32,6 @@ struct Followed {
     shown: Option<Judged>,
     /// The event of the last look, shown or not.
     last_event: String,
-    was_alive: bool,
 }
 
 impl Default for Survey {
@@ -107,10 +106,13 @@ impl Followed {
                 judged = shown.unwrap_or(working);
             }
             // Its last record may be much older than its death.
-            Standing::Died { .. } if self.was_alive => judged.at = shown.filter(|_| !is_new).map_or(now, |old| old.at),
+            Standing::Died { .. } => match shown {
+                Some(Judged { standing: Standing::Working { .. } | Standing::Dialog { .. }, .. }) => judged.at = now,
+                Some(shown) if !is_new => judged.at = shown.at,
+                _ => {}
+            },
             _ => {}
         }
-        self.was_alive |= alive == Some(true);
         self.shown = Some(judged.clone());
         // A worktree that has been removed is not the repository around it.
         let worktree = self.worktree.get_or_insert_with(|| match session.folder.is_dir() {
@@ -132,3 +134,6 @@ impl Followed {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -3,6 +3,8 @@
 
 #[cfg(unix)]
 mod audience;
+#[cfg(unix)]
+mod brief;
 mod decline;
 mod doctor;
 mod hook;

@@ -228,6 +228,12 @@ impl<'a> Terminal<'a> {
         }
     }
 
+    /// Kills the host, and nothing that it started.
+    pub fn crash(&self) {
+        let pid = self.tmux(&["display", "-p", "#{pane_pid}"]);
+        run(&mut self.scratch.program("/bin/sh", &["-c", r#"kill -9 "$0""#, pid.trim()]), "").ok();
+    }
+
     pub fn key(&self, name: &str) {
         self.tmux(&["send-keys", name]);
     }

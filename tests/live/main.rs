@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![allow(clippy::disallowed_methods, reason = "those bans are for the product")]
 
+mod brief;
 mod claude;
 mod codex;
 mod dialogs;

@@ -12,7 +12,6 @@ pub enum Step {
     Say(String),
     Call(&'static str, Value),
     /// An API error, with its HTTP status and message.
-    #[allow(dead_code)]
     Fail(u16, &'static str),
 }
 

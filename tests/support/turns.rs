@@ -149,6 +149,8 @@ impl Sessions {
     fn lock(&mut self, id: &str, is_held: bool) {
         let lock = File::open(self.scratch.write(&format!("home/.codex/thread-writer-locks/{id}.lock"), "")).unwrap();
         if is_held {
+            // Loaded before anything was written.
+            lock.set_modified(std::time::UNIX_EPOCH).unwrap();
             lock.lock().unwrap();
             self.locks.push(lock);
         }

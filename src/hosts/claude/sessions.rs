@@ -21,7 +21,7 @@ pub struct Agents;
 
 impl Sessions for Agents {
     fn roster(&self) -> Box<dyn Roster> {
-        Box::new(Projects { config: setup::folder().ok(), ..Projects::default() })
+        Box::new(Projects { config: setup::folder().ok(), program: env::which("claude"), ..Projects::default() })
     }
 
     fn marks(&self, line: &[u8]) -> Option<Marked> {
@@ -36,6 +36,7 @@ impl Sessions for Agents {
 #[derive(Default)]
 struct Projects {
     config: Option<Utf8PathBuf>,
+    program: Option<Utf8PathBuf>,
     known: BTreeMap<String, Known>,
     /// The folder of status files at the last listing. It changes when a session starts or exits.
     statuses: Option<Trace>,
@@ -91,12 +92,12 @@ impl Projects {
                 self.known.insert(id.clone(), Known { session, ..Known::default() });
             }
         }
-        let Some(claude) = env::which("claude") else {
+        let Some(claude) = &self.program else {
             // With no session to miss, this is just a machine without Claude Code.
             self.problem = (!self.known.is_empty()).then(|| agents::failed("`claude` is not on PATH"));
             return self.back_off();
         };
-        let live = match agents::list(&claude) {
+        let live = match agents::list(claude) {
             Ok(live) => live,
             Err(problem) => {
                 self.problem = Some(problem);
@@ -198,3 +199,6 @@ fn from_transcript(id: &str, file: &Trace) -> Option<Session> {
     })?;
     Some(Session { id: id.into(), name, folder, transcript: Some(file.clone()), ..Session::default() })
 }
+
+#[cfg(all(test, unix))]
+mod tests;

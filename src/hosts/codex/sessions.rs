@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::TryLockError;
+use std::io;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -42,7 +43,7 @@ impl Sessions for Rollouts {
 
     fn ring(&self, session: &Session, line: &str) -> Result<bool> {
         // `codex queue` takes a message for any thread, and an unloaded one would run it whenever it is resumed.
-        if activity(&folder()?, &session.id) != Activity::Alive {
+        if loaded(&folder()?, &session.id).ok().flatten().is_none() {
             return Ok(false);
         }
         let failed = |why: &str| Error::new("ring_failed", format!("`codex queue` failed: {why}"), "");
@@ -76,10 +77,14 @@ impl Roster for Days {
         for (rollout, (session, parent)) in &mut self.known {
             let file = Trace::of(rollout);
             // Trying a free lock takes it for an instant, so that is done as seldom as may be.
-            if is_due || session.activity == Activity::Alive || file != session.transcript {
-                session.activity = activity(&home, &session.id);
+            if is_due || session.activity != Activity::Ended || file != session.transcript {
+                session.activity = activity(&home, &session.id, file.as_ref());
             }
-            if let Some(parent) = parent {
+            // One that died with its parent is not at a dialog once the parent is resumed.
+            let is_current = |parent: &&String| {
+                session.activity == Activity::Alive || activity(&home, parent, file.as_ref()) != Activity::Idle
+            };
+            if let Some(parent) = parent.as_ref().filter(is_current) {
                 subagents.entry(parent.clone()).or_default().extend(file.clone());
             }
             session.transcript = file;
@@ -98,8 +103,8 @@ impl Days {
         let seen = |folder: &Utf8Path| (folder.to_owned(), Trace::of(folder));
         let mut folders = vec![seen(&home.join(LOCKS)), seen(&home.join("sessions"))];
         let locks = children(&home.join(LOCKS)).filter_map(|lock| Some(lock.file_stem()?.to_owned()));
-        let is_loaded = |id: &String| !id.starts_with('.') && activity(home, id) == Activity::Alive;
-        let mut loaded: BTreeSet<_> = locks.filter(is_loaded).collect();
+        let is_loaded = |id: &String| !id.starts_with('.') && loaded(home, id).is_ok_and(|since| since.is_some());
+        let mut unfound: BTreeSet<_> = locks.filter(is_loaded).collect();
         // Every day's folder, because a resumed session keeps writing where it began.
         let mut level = vec![home.join("sessions")];
         for _ in ["years", "months", "days"] {
@@ -110,7 +115,7 @@ impl Days {
         }
         for file in level.iter().flat_map(|day| Trace::all_in(day)) {
             let name = file.path.file_stem().unwrap_or_default();
-            let is_loaded = name.match_indices('-').any(|(dash, _)| loaded.remove(&name[dash + 1..]));
+            let is_loaded = name.match_indices('-').any(|(dash, _)| unfound.remove(&name[dash + 1..]));
             if (is_loaded || file.has_changed_since(since)) && !self.known.contains_key(&file.path) {
                 match about(&file) {
                     Some(about) => drop(self.known.insert(file.path, about)),
@@ -132,14 +137,27 @@ fn about(rollout: &Trace) -> Option<(Session, Option<String>)> {
     Some((session, parent))
 }
 
-/// A crash leaves the file, but not the lock.
-fn activity(home: &Utf8Path, id: &str) -> Activity {
+fn activity(home: &Utf8Path, id: &str, rollout: Option<&Trace>) -> Activity {
+    match loaded(home, id) {
+        // Resuming writes nothing, not even an end to the turn that a crash cut short.
+        Ok(Some(since)) if rollout.is_some_and(|file| file.changed + Duration::from_secs(2) < since) => Activity::Idle,
+        Ok(Some(_)) => Activity::Alive,
+        Ok(None) => Activity::Ended,
+        Err(_) => Activity::Unlisted,
+    }
+}
+
+/// Since when the thread has been loaded, if it is. A crash leaves the file, but not the lock.
+fn loaded(home: &Utf8Path, id: &str) -> io::Result<Option<OffsetDateTime>> {
     let locks = home.join(LOCKS);
-    match files::open_regular(&locks.join(format!("{id}.lock"))).map(|(lock, _)| lock.try_lock_shared()) {
-        Ok(Err(TryLockError::WouldBlock)) => Activity::Alive,
-        Ok(Ok(())) => Activity::Ended,
+    let lock = match files::open_regular(&locks.join(format!("{id}.lock"))) {
         // A Codex that keeps no locks has no such folder.
-        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound && locks.is_dir() => Activity::Ended,
-        _ => Activity::Unlisted,
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound && locks.is_dir() => return Ok(None),
+        opened => opened?.0,
+    };
+    match lock.try_lock_shared() {
+        Ok(()) => Ok(None),
+        Err(TryLockError::WouldBlock) => Ok(Some(lock.metadata()?.modified()?.into())),
+        Err(TryLockError::Error(cause)) => Err(cause),
     }
 }

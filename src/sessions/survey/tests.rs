@@ -1,0 +1,90 @@
+//! A survey over time, of a host whose transcript has a word on each line.
+#![allow(clippy::disallowed_methods, reason = "those bans are for the product")]
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use super::*;
+use crate::host_api::mark::{Call, Mark, Marked};
+use crate::sys::error::Error;
+
+thread_local!(static LINES_READ: Cell<usize> = const { Cell::new(0) });
+
+#[derive(Clone, Default)]
+struct Scripted(Rc<RefCell<Session>>);
+
+impl Roster for Scripted {
+    fn look(&mut self, _since: OffsetDateTime) -> (Vec<Session>, Option<Error>) {
+        (vec![self.0.borrow().clone()], None)
+    }
+}
+
+struct Worded;
+
+impl Sessions for Worded {
+    fn roster(&self) -> Box<dyn Roster> {
+        Box::new(Scripted::default())
+    }
+
+    fn marks(&self, line: &[u8]) -> Option<Marked> {
+        LINES_READ.set(LINES_READ.get() + 1);
+        let mark = match std::str::from_utf8(line).ok()? {
+            "" => return None,
+            "closed" => Mark::Closed,
+            id => Mark::Called(Call { id: id.into(), text: id.into(), ..Call::default() }),
+        };
+        Some(Marked { at: Some(OffsetDateTime::UNIX_EPOCH), marks: vec![mark] })
+    }
+
+    fn resume(&self) -> &'static str {
+        "resume"
+    }
+}
+
+/// The standing and its time at each look, given what the host says and what is added to the transcript before it.
+fn looks(steps: &[(Activity, &str)]) -> Vec<(&'static str, OffsetDateTime)> {
+    let (folder, scripted) = (tempfile::tempdir().unwrap(), Scripted::default());
+    let (path, mut written) = (Utf8PathBuf::from_path_buf(folder.path().join("t")).unwrap(), String::new());
+    let rosters = vec![(hosts::DEFAULT, &Worded as &dyn Sessions, Box::new(scripted.clone()) as Box<dyn Roster>)];
+    let mut survey = Survey { rosters, followed: HashMap::new(), until: None, listing: None };
+    let look = |(activity, added): &(Activity, &str)| {
+        if !added.is_empty() {
+            written += &format!("{added}\n");
+            std::fs::write(&path, &written).unwrap();
+        }
+        scripted.0.replace(Session { activity: activity.clone(), transcript: Trace::of(&path), ..Session::default() });
+        let session = &survey.look(OffsetDateTime::UNIX_EPOCH).sessions[0];
+        (session.standing.name(), session.at)
+    };
+    steps.iter().map(look).collect()
+}
+
+fn standings(steps: &[(Activity, &str)]) -> Vec<&'static str> {
+    looks(steps).into_iter().map(|(standing, _)| standing).collect()
+}
+
+#[test]
+fn a_transcript_that_lags_the_listing_makes_no_false_event() {
+    let exit = [(Activity::Busy, "make"), (Activity::Ended, ""), (Activity::Ended, "closed")];
+    assert_eq!(standings(&exit), ["working", "working", "stopped"]);
+    let waiting = Activity::Waiting("permission prompt".into(), None);
+    let dialog = [(Activity::Busy, ""), (waiting.clone(), ""), (waiting.clone(), "push"), (waiting.clone(), "")];
+    assert_eq!(standings(&dialog), ["working", "working", "working", "dialog"]);
+    assert_eq!(standings(&[(waiting, "push")]), ["dialog"]);
+}
+
+#[test]
+fn a_death_is_dated_once_by_when_it_was_seen() {
+    let (started, ended) = (clock::now(), (Activity::Ended, ""));
+    let seen = looks(&[(Activity::Busy, "make"), ended.clone(), ended.clone(), ended]);
+    assert!(seen[2].0 == "died" && seen[2].1 >= started && seen[3] == seen[2], "{seen:?}");
+    assert_eq!(looks(&[(Activity::Ended, "make")]), [("died", OffsetDateTime::UNIX_EPOCH)]);
+}
+
+#[test]
+fn an_unchanged_transcript_is_read_once() {
+    looks(&[(Activity::Busy, "make")]);
+    let once = LINES_READ.replace(0);
+    looks(&[(Activity::Busy, "make"), (Activity::Busy, ""), (Activity::Idle, "")]);
+    assert_eq!(LINES_READ.get(), once);
+}
