@@ -92,7 +92,7 @@ impl Plan {
             let stuck: Vec<_> = stuck.map(|(path, _)| path.as_str()).collect();
             made.sort();
             made.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
-            if path.is_symlink() {
+            if path.is_symlink() && error.what.starts_with("cannot write") {
                 let target = files::resolve(path);
                 error.fix = format!(
                     "It links to {target}: make that writable, or make the change that --dry-run shows at its source."
@@ -125,6 +125,10 @@ impl Edit {
 
     fn make(&self, path: &Utf8Path) -> Result<()> {
         match self {
+            // A host rewrites its settings at any moment, also while the human reads our question.
+            Self::Write { old, .. } if files::read(path)? != *old => {
+                Err(Error::new("write_failed", format!("{path} was changed by something else just now"), "Try again."))
+            }
             // Private, because a settings file may hold secrets.
             Self::Write { new, is_backup: true, .. } => files::write(path, new.as_bytes(), Mode::Private),
             Self::Write { new, .. } => files::write(path, new.as_bytes(), Mode::Kept),

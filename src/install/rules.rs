@@ -68,3 +68,59 @@ fn remove(theirs: &mut Value, ours: &Value) -> bool {
     }
     *theirs != before && (*theirs == json!({}) || *theirs == json!([]))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sys::files::{self, Mode};
+
+    fn rules_in(folder: &tempfile::TempDir) -> Rules {
+        let text = r#"{"permissions": {"allow": ["afkswitch a", "afkswitch b"]}, "sandbox": {"but": ["afkswitch a"]}}"#;
+        Rules { path: camino::absolute_utf8(folder.path().join("settings.json")).unwrap(), text }
+    }
+
+    fn plan(rules: &Rules, wanted: bool) -> Plan {
+        let mut plan = Plan::default();
+        rules.set(&mut plan, wanted).unwrap();
+        assert!(!plan.describe().contains("SECRET"));
+        plan
+    }
+
+    fn text(rules: &Rules) -> String {
+        String::from_utf8(files::read(&rules.path).unwrap().unwrap()).unwrap()
+    }
+
+    #[test]
+    fn settings_come_back_byte_for_byte_and_a_later_change_is_kept() {
+        let saved = [
+            "{\n    \"env\": {\"KEY\": \"SECRET\"},\n    \"permissions\": {\n        \"allow\": [\"Read\"]\n    }\n}",
+            "\u{feff}{\r\n\t\"permissions\": {\r\n\t\t\"allow\": [\r\n\t\t\t\"SECRET\"\r\n\t\t]\r\n\t},\r\n\t\"sandbox\": {}\r\n}\r\n",
+            "{\n  \"permissions\": {\n    \"allow\": [],\n    \"deny\": [\"SECRET\"]\n  },\n  \"big\": 12345678901234567890123.10,\n  \"sandbox\": null\n}\n",
+        ];
+        let minified = r#"{"env":{"KEY":"SECRET"},"permissions":{"allow":[ ]}}"#;
+        for (saved, is_changed) in
+            saved.iter().flat_map(|text| [(text, false), (text, true)]).chain([(&minified, false)])
+        {
+            let folder = tempfile::tempdir().unwrap();
+            let rules = rules_in(&folder);
+            let change = |text: &str| if is_changed { text.replace("SECRET", "other") } else { text.into() };
+            files::write(&rules.path, saved.as_bytes(), Mode::Kept).unwrap();
+            plan(&rules, true).apply().unwrap();
+            assert!(text(&rules).contains("afkswitch b") && plan(&rules, true).is_empty());
+            files::write(&rules.path, change(&text(&rules)).as_bytes(), Mode::Kept).unwrap();
+            plan(&rules, false).apply().unwrap();
+            assert_eq!((text(&rules), shared::backup_of(&rules.path).exists()), (change(saved), is_changed));
+        }
+    }
+
+    #[test]
+    fn a_change_made_after_the_plan_is_not_overwritten() {
+        let folder = tempfile::tempdir().unwrap();
+        let rules = rules_in(&folder);
+        files::write(&rules.path, b"{}", Mode::Kept).unwrap();
+        let stale = plan(&rules, true);
+        files::write(&rules.path, br#"{"model": "new"}"#, Mode::Kept).unwrap();
+        assert!(stale.apply().unwrap_err().what.contains("changed by something else"));
+        assert_eq!((text(&rules).as_str(), folder.path().read_dir().unwrap().count()), (r#"{"model": "new"}"#, 1));
+    }
+}

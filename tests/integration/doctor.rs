@@ -136,6 +136,8 @@ fn what_makes_codex_drop_or_skip_hooks() {
     }
     scratch.write("home/.codex/config.toml", "\u{feff}[features]\r\ncodex_hooks = false # for now\r\n");
     finds(&scratch, &["config.toml turns all hooks off", "`codex_hooks = false`"]);
+    scratch.write("home/.codex/config.toml", "[features]\nhooks = no\n");
+    finds(&scratch, &["cannot parse", "config.toml", "line 2"]);
 }
 
 #[test]

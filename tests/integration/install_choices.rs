@@ -130,3 +130,32 @@ fn a_plain_install_refreshes_this_repository_but_never_through_its_links() {
     scratch.run(&["install"]).ok();
     assert_eq!(scratch.read("home/.profile"), "mine");
 }
+
+#[cfg(feature = "msg")]
+#[test]
+fn each_hosts_rules_must_be_current_and_never_allow_more_than_the_verbs() {
+    let scratch = Scratch::new();
+    scratch.run(crate::install::ALL).ok();
+    scratch.write(MESSAGING, "{}");
+    let files = [
+        ("Claude Code", "home/.claude/settings.json", include_str!("../../manifests/claude/allow.json"), "watch"),
+        ("Codex", "home/.codex/rules/afkswitch.rules", include_str!("../../manifests/codex/afkswitch.rules"), "watch"),
+        (
+            "Antigravity",
+            "home/.gemini/antigravity-cli/settings.json",
+            include_str!("../../manifests/antigravity/allow.json"),
+            "ask",
+        ),
+    ];
+    for (host, path, rules, verb) in files {
+        let lacks = || scratch.run(&["install"]).ok().contains(&format!("{host} lacks the allow rules"));
+        scratch.write(path, rules.replace(verb, "send"));
+        assert!(lacks(), "{host}");
+        scratch.write(path, rules);
+        assert!(!lacks(), "{host}");
+        let granted: String = rules.lines().filter(|line| !line.starts_with('#')).collect();
+        assert!(["setup", "msg allow", "\"allow\",", "msg *"].iter().all(|more| !granted.contains(more)), "{host}");
+    }
+    scratch.run(&["uninstall"]).ok();
+    assert_eq!(scratch.files("home").keys().collect::<Vec<_>>(), [".afkswitch/messaging.json"]);
+}

@@ -10,14 +10,18 @@ use crate::sys::{env, files};
 /// A missing file reads as empty.
 pub fn read(path: &Utf8Path) -> Result<Value> {
     let bytes = files::read(path)?.unwrap_or_default();
-    toml::from_slice(files::without_bom(&bytes))
-        .map_err(|cause| Error::new("invalid_file", format!("cannot parse {path}: {}", cause.message()), "Correct it."))
+    let toml = files::without_bom(&bytes);
+    toml::from_slice(toml).map_err(|cause| {
+        let line =
+            1 + toml.iter().take(cause.span().map_or(0, |span| span.start)).filter(|&&byte| byte == b'\n').count();
+        Error::new("invalid_file", format!("cannot parse {path}: {} at line {line}", cause.message()), "Correct it.")
+    })
 }
 
 /// For a session that starts in the current folder. A later file wins.
-pub struct Layers(Vec<(Utf8PathBuf, Value)>);
+pub struct ConfigStack(Vec<(Utf8PathBuf, Value)>);
 
-impl Layers {
+impl ConfigStack {
     pub fn read(home: &Utf8Path) -> Result<Self> {
         let system: Utf8PathBuf = match env::var("ProgramData").filter(|_| cfg!(windows)) {
             Some(data) => format!(r"{data}\OpenAI\Codex").into(),

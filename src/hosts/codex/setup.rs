@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-use super::config::{self, Layers};
+use super::config::{self, ConfigStack};
 use super::hook_file;
 use crate::host_api::setup::{Probe, Setup};
 use crate::hosts::handlers;
@@ -63,7 +63,7 @@ impl Setup for Skills {
 
     fn obstacles(&self) -> Result<Vec<Error>> {
         let home = folder()?;
-        let layers = Layers::read(&home)?;
+        let layers = ConfigStack::read(&home)?;
         let mut found = layers.obstacles();
         found.extend(hook_file::obstacle(&home, &config::read(&home.join("config.toml"))?)?);
         #[cfg(unix)]
