@@ -9,7 +9,7 @@ features:
     messages_tab_read_only_enabled: false
 oauth_config:
   scopes:
-    bot: ["chat:write", "im:history", "im:write"]
+    bot: ["chat:write", "im:history", "im:write", "reactions:write"]
 settings:
   socket_mode_enabled: false
   token_rotation_enabled: false

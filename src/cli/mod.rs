@@ -51,7 +51,14 @@ Examples:
   afkswitch afk
   afkswitch afk dinner, back at nine
   afkswitch afk --context-stdin --json < note.txt")]
-    Afk(presence::Arguments),
+    Afk {
+        #[command(flatten)]
+        arguments: presence::Arguments,
+        /// Then stay here and run `afkswitch msg watch`
+        #[cfg(feature = "msg")]
+        #[arg(long, conflicts_with = "json")]
+        watch: bool,
+    },
     /// Mark yourself present, and see what happened while you were away
     #[command(
         after_help = "Examples:\n  afkswitch back\n  afkswitch back --quiet\n\nThe note of `back` is shown, not stored."
@@ -84,8 +91,14 @@ Your choices are kept until you give the opposite flag.")]
     )]
     Uninstall(uninstall::Arguments),
     /// Check that every installed hook answers, and say how to fix what is broken
-    Doctor(Json),
-    /// Reach your phone by Slack or iMessage while you are away
+    Doctor {
+        #[command(flatten)]
+        json: Json,
+        /// Also try the phone's token, over the network. Nothing is posted
+        #[arg(long)]
+        phone: bool,
+    },
+    /// Connect the sessions to your phone while you are away
     #[cfg(feature = "msg")]
     #[command(subcommand)]
     Msg(msg::Command),
@@ -113,16 +126,24 @@ pub fn main() -> ExitCode {
         decline::run(words);
         return ExitCode::SUCCESS;
     }
+    #[cfg(feature = "msg")]
+    if (first.as_deref(), words.next().as_deref()) == (Some("msg"), Some("ring")) {
+        return msg::ring(words);
+    }
     let (name, json, result) = match Cli::parse().command {
-        Command::Afk(arguments) => ("afk", arguments.json, presence::run(Slash::Afk, arguments)),
-        Command::Back(arguments) => ("back", arguments.json, presence::run(Slash::Back, arguments)),
+        #[cfg(feature = "msg")]
+        Command::Afk { arguments, watch: true } => {
+            ("afk", false, presence::run(Slash::Afk, arguments, true).and_then(|_| msg::watch(None)))
+        }
+        Command::Afk { arguments, .. } => ("afk", arguments.json, presence::run(Slash::Afk, arguments, false)),
+        Command::Back(arguments) => ("back", arguments.json, presence::run(Slash::Back, arguments, false)),
         Command::Brief(arguments) => ("brief", arguments.json, brief::run(arguments)),
         Command::Status(arguments) => ("status", arguments.json, status::run(arguments)),
         Command::Read => ("status", true, status::run(status::Arguments { json: true, short: false })),
         Command::Sessions(Json { json }) => ("sessions", json, sessions::run(json)),
         Command::Install(arguments) => ("install", false, install::run(arguments)),
         Command::Uninstall(arguments) => ("uninstall", false, uninstall::run(arguments)),
-        Command::Doctor(Json { json }) => ("doctor", json, doctor::run(json)),
+        Command::Doctor { json: Json { json }, phone } => ("doctor", json, doctor::run(json, phone)),
         #[cfg(feature = "msg")]
         Command::Msg(command) => (command.name().0, command.name().1, msg::run(command)),
         Command::Completions { shell } => ("completions", false, completions(shell)),

@@ -4,16 +4,24 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgMatches, FromArgMatches};
+
 use super::terminal::{output_failed, print, read_stdin};
-use crate::msg::verbs::{self, Verb};
-use crate::msg::{Kind, setup, watch};
+use crate::host_api::payload::Payload;
+use crate::msg::transports::{self, interface::Kind};
+use crate::msg::verbs::{self, verb::Verb};
+use crate::msg::watch::bell::{self, Chime};
+use crate::msg::{Ask, allow, setup, watch};
 use crate::sys::error::{Error, Result};
-use crate::sys::text;
+use crate::sys::{platform, text};
+use crate::{hook, hosts};
 
 #[derive(clap::Subcommand)]
 #[command(after_help = "\
 Examples:
   afkswitch msg setup slack
+  afkswitch msg watch
   afkswitch msg send 'Tests pass. Starting on the docs.'
   afkswitch msg ask 'Keep the old endpoint?' --default 'keep it'
 
@@ -21,12 +29,32 @@ open, send, ask, wait and close are for agents. Each prints one line of JSON, wh
 They post only while you are away. Text may be - for standard input.")]
 pub enum Command {
     /// Send a test to your phone, wait for your reply, and save the config
-    Setup(setup::Arguments),
+    Setup {
+        #[arg(ignore_case = true, value_parser = kind())]
+        transport: &'static Kind,
+        #[command(flatten)]
+        flags: SetupFlags,
+        /// Add the hosts' allow rules without asking
+        #[arg(long)]
+        allow: bool,
+        /// Seconds to wait for your reply
+        #[arg(long, value_name = "S", default_value_t = 300)]
+        timeout: u32,
+    },
+    /// Add the hook entries and, on your yes, the allow rules that agents need to use the phone
+    Allow {
+        /// Add the rules without asking
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Until you are back: post what happens in every session, and wake the one that you reply to
+    Watch(TransportFlag),
     /// Start or resume this session's thread
     Open {
         #[command(flatten)]
-        transport: Transport,
+        transport: TransportFlag,
         /// What the session is working on
+        #[arg(allow_hyphen_values = true)]
         task: Option<String>,
     },
     /// Post a milestone, and return any replies that have arrived
@@ -43,6 +71,9 @@ pub enum Command {
         /// What happens without a reply; for a reversible choice only
         #[arg(long, value_name = "D", allow_hyphen_values = true)]
         default: Option<String>,
+        /// An answer to offer, as a button where the phone has them; may be repeated
+        #[arg(long = "option", value_name = "TEXT", allow_hyphen_values = true)]
+        options: Vec<String>,
         #[command(flatten)]
         timeout: Timeout,
     },
@@ -57,17 +88,43 @@ pub enum Command {
     /// Tell the phone that nobody is listening any more
     Close {
         /// Last words to post
+        #[arg(allow_hyphen_values = true)]
         summary: Option<String>,
     },
-    /// In your own terminal: post when a Claude Code session is stuck at a dialog, until you are back
-    Watch(Transport),
 }
 
 #[derive(clap::Args)]
-pub struct Transport {
+pub struct TransportFlag {
     /// Instead of the one that was last set up
-    #[arg(long, value_name = "T", ignore_case = true)]
-    transport: Option<Kind>,
+    #[arg(long, value_name = "T", ignore_case = true, value_parser = kind())]
+    transport: Option<&'static Kind>,
+}
+
+fn kind() -> impl TypedValueParser<Value = &'static Kind> {
+    PossibleValuesParser::new(transports::names()).try_map(|name| transports::named(&name).map_err(|error| error.what))
+}
+
+/// Those that the transports supply.
+pub struct SetupFlags(ArgMatches);
+
+impl clap::Args for SetupFlags {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command.args(setup::flags())
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for SetupFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(matches.clone()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
 }
 
 #[derive(clap::Args)]
@@ -81,7 +138,8 @@ impl Command {
     /// Its name in a failure, and whether it answers in JSON.
     pub fn name(&self) -> (&'static str, bool) {
         match self {
-            Self::Setup(_) => ("msg setup", false),
+            Self::Setup { .. } => ("msg setup", false),
+            Self::Allow { .. } => ("msg allow", false),
             Self::Open { .. } => ("msg open", true),
             Self::Send { .. } => ("msg send", true),
             Self::Ask { .. } => ("msg ask", true),
@@ -92,18 +150,42 @@ impl Command {
     }
 }
 
+fn say(line: &str) {
+    let _ = print(&text::lines(line));
+}
+
+pub fn watch(transport: Option<&'static Kind>) -> Result<ExitCode> {
+    watch::run(transport, say).map(|()| ExitCode::SUCCESS)
+}
+
+/// `msg ring`, a hook. It never goes through clap, whose exit status 2 would wake the session.
+pub fn ring(words: impl Iterator<Item = String>) -> ExitCode {
+    std::panic::set_hook(Box::new(|_| std::process::exit(0)));
+    platform::give_up_after_a_second();
+    let host = hook::arguments(words).and_then(|(hooks, _)| hosts::named(hooks.names[0]));
+    match host.zip(Payload::read(io::stdin().lock())).and_then(|(host, payload)| bell::answer(host, &payload)) {
+        Some(Chime::Wake(line, status)) if writeln!(io::stderr(), "{line}").is_ok() => return status.into(),
+        Some(Chime::Reply(reply)) => drop(print(&reply)),
+        _ => {}
+    }
+    ExitCode::SUCCESS
+}
+
 pub fn run(command: Command) -> Result<ExitCode> {
-    let say = |line: &str| drop(print(&text::lines(line)));
     let seconds = |timeout: Timeout| Duration::from_secs(timeout.timeout.into());
     let (name, _) = command.name();
     let verb = match command {
-        Command::Setup(arguments) => return setup::run(&arguments, say).map(|()| ExitCode::SUCCESS),
-        Command::Watch(Transport { transport }) => return watch::run(transport, say).map(|()| ExitCode::SUCCESS),
+        Command::Setup { transport, flags, allow, timeout } => {
+            let patience = Duration::from_secs(timeout.into());
+            return setup::run(transport, &flags.0, allow, patience, say).map(|()| ExitCode::SUCCESS);
+        }
+        Command::Allow { yes } => return allow::run(yes, say).map(|()| ExitCode::SUCCESS),
+        Command::Watch(TransportFlag { transport }) => return watch(transport),
         Command::Open { transport, task } => Verb::Open { transport: transport.transport, task: optional(task)? },
         Command::Send { text } => Verb::Send(words(text)?),
-        Command::Ask { text, default, timeout } => {
+        Command::Ask { text, default, options, timeout } => {
             let default = default.filter(|default| !default.trim().is_empty());
-            Verb::Ask { text: words(text)?, default, timeout: seconds(timeout) }
+            Verb::Ask { ask: Ask { text: words(text)?, default, options }, timeout: seconds(timeout) }
         }
         Command::Wait { timeout, peek } => Verb::Wait { timeout: seconds(timeout), peek },
         Command::Close { summary } => Verb::Close(optional(summary)?),

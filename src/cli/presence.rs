@@ -5,15 +5,16 @@ use std::process::ExitCode;
 use camino::Utf8Path;
 use serde_json::{Value, json};
 
-use super::brief;
 use super::status::fields;
 use super::terminal::{print, print_json, read_stdin, style};
 use crate::host_api::event::Slash;
 use crate::hosts;
 use crate::msg;
+use crate::presence::absence::Absence;
 use crate::presence::change::{self, Change};
 use crate::presence::note::{self, Note};
 use crate::presence::state::{self, Found, Presence};
+use crate::sessions::brief::{Brief, PhoneItem};
 use crate::sessions::style::Style;
 use crate::sessions::{page, report};
 use crate::sys::env;
@@ -39,7 +40,7 @@ pub struct Arguments {
     quiet: bool,
 }
 
-pub fn run(slash: Slash, arguments: Arguments) -> Result<ExitCode> {
+pub fn run(slash: Slash, arguments: Arguments, starts_watch: bool) -> Result<ExitCode> {
     let typed = match arguments.context {
         _ if arguments.context_stdin => read_stdin()?,
         Some(context) => context.into(),
@@ -57,7 +58,8 @@ pub fn run(slash: Slash, arguments: Arguments) -> Result<ExitCode> {
     // Before the listing, which can take two seconds.
     print(&confirmation(&change, note.as_ref()))?;
     let own = hosts::ALL.iter().find_map(|host| env::var(host.session_variable?));
-    let lines = sessions(&change, own.as_deref(), style());
+    let mut lines = sessions(&change, own.as_deref(), style(), msg::look);
+    lines.extend(msg::departure(starts_watch).into_iter().filter(|_| change.state.is_away()));
     if lines.is_empty() { Ok(ExitCode::SUCCESS) } else { print(&lines.join("\n")) }
 }
 
@@ -101,20 +103,25 @@ pub fn confirmation(change: &Change, note: Option<&Note>) -> String {
 }
 
 /// The departure check or the brief, for the session that asked or for a shell.
-pub fn sessions(change: &Change, asker: Option<&str>, style: Style) -> Vec<String> {
+pub fn sessions(
+    change: &Change,
+    asker: Option<&str>,
+    style: Style,
+    phone: fn(&Absence) -> Vec<PhoneItem>,
+) -> Vec<String> {
     if !change.state.is_away() {
-        return change.absence.iter().map(|absence| page::text(&brief::gather(absence, asker), style)).collect();
+        return change
+            .absence
+            .iter()
+            .map(|absence| page::text(&Brief::gather(absence, phone(absence), asker), style))
+            .collect();
     }
     let listing = report::current(clock::now());
     let at_work = listing.sessions.iter().filter(|session| ["busy", "waiting"].contains(&session.status()));
     let at_work = at_work.filter_map(|it| Some((it.id.clone(), it.transcript.as_ref()?.changed.unix_timestamp())));
     // Without it, the brief misses only a death in the very step that is under way.
     let _ = env::state_dir().and_then(|dir| change::note_at_work(&dir, at_work));
-    let mut lines = report::departure(&listing, asker, style);
-    if msg::is_set_up() {
-        lines.push("To hear on your phone when a session gets stuck, leave `afkswitch msg watch` running.".into());
-    }
-    lines
+    report::departure(&listing, asker, style)
 }
 
 fn as_json(dir: &Utf8Path, change: &Change, note: Option<&Note>) -> Value {

@@ -1,6 +1,8 @@
 //! `slash`: a typed /afk or /back, as the host's hook JSON. It never blocks the prompt and always exits 0.
 
 use std::io;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use super::presence;
 use super::terminal::print;
@@ -17,7 +19,10 @@ use crate::{hook, hosts, msg};
 
 pub fn run(words: impl Iterator<Item = String>) {
     std::panic::set_hook(Box::new(|_| std::process::exit(0)));
-    let Some(payload) = Payload::read(io::stdin().lock()) else { return };
+    // Only the wait for input gets the hook's deadline: a save must finish, and the brief takes longer.
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || sender.send(Payload::read(io::stdin().lock())).is_ok());
+    let Ok(Some(payload)) = receiver.recv_timeout(Duration::from_secs(1)) else { return };
     let Some(host) = hook::arguments(words).and_then(|(hooks, _)| hosts::named(hooks.names[0])) else { return };
     let Some(typed) = (host.typed)(&payload) else { return };
     let told = if typed.is_tick { tick() } else { answer(host, &typed) };
@@ -49,7 +54,13 @@ fn answer(host: &Host, typed: &Typed) -> Result<(String, String)> {
         // The switch shows only the first line, and this must be seen before leaving.
         message[0] = format!("{} {line}", message[0]);
     }
-    message.extend(presence::sessions(&change, typed.session.as_deref(), Style::PLAIN));
+    message.extend(presence::sessions(&change, typed.session.as_deref(), Style::PLAIN, msg::recall));
+    if change.state.is_away() {
+        let step = msg::watch_step(host, flags.transport.as_deref());
+        message.extend(step.as_ref().map(|_| "This session will start the watch that listens to your phone.".into()));
+        message.extend(msg::departure(step.is_some()));
+        context.splice(1..1, step);
+    }
     match host.wake_steps {
         _ if !flags.wake => {}
         Some(steps) => context.push(steps(slash)),

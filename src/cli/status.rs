@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 
 use super::terminal::{print, print_json};
+use crate::msg;
 use crate::presence::note;
 use crate::presence::state::{self, Found, State};
 use crate::sys::env;
@@ -44,6 +45,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             "found": name,
             "problem": problem,
             "state_file": path,
+            "listening": msg::is_listening(),
         }));
     }
     let now = clock::now();
@@ -55,7 +57,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         }
         _ if arguments.short => return Ok(ExitCode::SUCCESS),
         (Some(state), _) if state.is_away() => {
-            format!("Away {}, since {}{}.", span(state), since(state), note::aside(state.note(), 2048))
+            let phone = msg::listening().map(|line| format!("\n{line}")).unwrap_or_default();
+            format!("Away {}, since {}{}.{phone}", span(state), since(state), note::aside(state.note(), 2048))
         }
         (Some(state), _) => format!("Present since {}.", since(state)),
         (None, Found::Malformed(problem)) => text::lines(&format!(

@@ -4,6 +4,7 @@ use super::event::{Hooks, Slash, Typed};
 use super::payload::Payload;
 use super::session::Sessions;
 use super::setup::Setup;
+use super::waking::Waking;
 
 pub struct Host {
     pub hooks: &'static Hooks,
@@ -24,6 +25,9 @@ pub struct Host {
     /// Whether its model has ScheduleWakeup and Monitor.
     #[cfg_attr(not(feature = "msg"), expect(dead_code))]
     pub can_sleep: bool,
+    /// `None` where an idle session cannot be woken.
+    #[cfg_attr(not(feature = "msg"), expect(dead_code))]
+    pub waking: Option<&'static Waking>,
     pub setup: &'static dyn Setup,
     pub sessions: Option<&'static dyn Sessions>,
 }

@@ -8,3 +8,5 @@ pub mod session;
 pub mod setup;
 pub mod trace;
 pub mod transcript;
+#[cfg_attr(not(feature = "msg"), expect(dead_code))]
+pub mod waking;

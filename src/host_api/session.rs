@@ -22,7 +22,7 @@ pub trait Sessions: Sync {
     }
 
     /// Hands `line` to a session as its next prompt. Returns whether the host queued it, which is not yet a wake.
-    #[allow(dead_code, reason = "only the watch rings")]
+    #[cfg_attr(not(feature = "msg"), expect(dead_code))]
     fn ring(&self, _session: &Session, _line: &str) -> Result<bool> {
         Ok(false)
     }

@@ -25,6 +25,7 @@ pub static HOST: Host = Host {
     session_variable: None,
     pid_variable: None,
     can_sleep: false,
+    waking: None,
     setup: &Config,
     sessions: None,
 };

@@ -121,3 +121,15 @@ pub fn messaging_gaps() -> Vec<Error> {
     let deaf = sites.iter().filter(|site| site.lacks_ring());
     unruly.chain(deaf.map(|site| gap(site.host, "the hooks by which a reply wakes a session"))).collect()
 }
+
+#[cfg(feature = "msg")]
+pub fn lacks_rules(host: &Host) -> bool {
+    let mut plan = Plan::default();
+    host.setup.rules().ok().flatten().is_some_and(|rules| rules.set(&mut plan, true).is_ok() && !plan.is_empty())
+}
+
+#[cfg(feature = "msg")]
+pub fn lacks_ring(host: &Host) -> bool {
+    let sites = Programs::find().and_then(|programs| sites(&programs)).unwrap_or_default();
+    sites.iter().any(|site| site.host == host && site.lacks_ring())
+}

@@ -1,25 +1,40 @@
 //! What the rest of afkswitch sees of `msg` in a build without that feature.
 
+use crate::host_api::host::Host;
 use crate::presence::absence::Absence;
 use crate::sessions::brief::PhoneItem;
 use crate::sys::error::{Error, Result};
 
-pub fn open_questions(_absence: &Absence) -> Vec<PhoneItem> {
+pub fn end_absence() {}
+
+pub fn look(_absence: &Absence) -> Vec<PhoneItem> {
     Vec::new()
 }
 
-pub fn end_absence() {}
+pub use look as recall;
 
 pub fn usable(_name: Option<&str>) -> Result<&'static str> {
     Err(Error::new("not_set_up", "this afkswitch was built without messaging", "Install it with its default features."))
 }
 
-pub fn is_set_up() -> bool {
+pub fn checks(_tries_token: bool) -> Vec<Result<String>> {
+    Vec::new()
+}
+
+pub fn departure(_is_starting: bool) -> Vec<String> {
+    Vec::new()
+}
+
+pub fn listening() -> Option<String> {
+    None
+}
+
+pub fn is_listening() -> bool {
     false
 }
 
-pub fn checks() -> Vec<Result<String>> {
-    Vec::new()
+pub fn watch_step(_host: &Host, _transport: Option<&str>) -> Option<String> {
+    None
 }
 
 pub fn config_folder() -> Result<camino::Utf8PathBuf> {

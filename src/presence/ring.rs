@@ -5,10 +5,14 @@ use camino::{Utf8Path, Utf8PathBuf};
 /// Fixed, and never the reply: a model must get that as the result of a tool that it ran.
 pub const LINE: &str = "The human's phone has a message for this session: run `afkswitch msg wait --timeout 0` in the foreground to read it.";
 
+pub fn folder(state_dir: &Utf8Path) -> Utf8PathBuf {
+    state_dir.join("rings")
+}
+
 /// `None` for an id that is not a plain file name.
 pub fn file(state_dir: &Utf8Path, session_id: &str) -> Option<Utf8PathBuf> {
     let is_plain = session_id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
-    (is_plain && (1..=128).contains(&session_id.len())).then(|| state_dir.join("rings").join(session_id))
+    (is_plain && (1..=128).contains(&session_id.len())).then(|| folder(state_dir).join(session_id))
 }
 
 pub fn is_rung(state_dir: &Utf8Path, session_id: &str) -> bool {

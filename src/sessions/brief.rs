@@ -18,7 +18,7 @@ pub struct PhoneItem {
     pub kind: Unsettled,
 }
 
-#[allow(dead_code, reason = "only messaging makes these")]
+#[cfg_attr(not(feature = "msg"), expect(dead_code))]
 pub enum Unsettled {
     Question {
         text: String,

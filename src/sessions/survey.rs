@@ -70,6 +70,12 @@ impl Survey {
         listing::label(&mut listing.sessions);
         self.listing.insert(listing)
     }
+
+    /// What the last look saw.
+    #[cfg(feature = "msg")]
+    pub fn last(&self) -> Option<&Listing> {
+        self.listing.as_ref()
+    }
 }
 
 impl Followed {

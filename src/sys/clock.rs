@@ -36,6 +36,17 @@ pub fn now() -> OffsetDateTime {
     OffsetDateTime::now_utc()
 }
 
+/// Unix time in milliseconds.
+#[cfg(feature = "msg")]
+pub fn millis(at: impl Into<OffsetDateTime>) -> i64 {
+    (at.into().unix_timestamp_nanos() / 1_000_000) as i64
+}
+
+#[cfg(feature = "msg")]
+pub fn from_millis(millis: i64) -> OffsetDateTime {
+    OffsetDateTime::from_unix_timestamp_nanos(i128::from(millis) * 1_000_000).unwrap_or(OffsetDateTime::UNIX_EPOCH)
+}
+
 pub fn parse(text: &str) -> Option<OffsetDateTime> {
     OffsetDateTime::parse(text, &Rfc3339).ok()
 }

@@ -105,12 +105,23 @@ pub fn resolve(path: &Utf8Path) -> Utf8PathBuf {
     std::iter::successors(Some(path.to_owned()), follow).take(40).last().expect("the chain starts with `path`")
 }
 
+#[cfg(feature = "msg")]
+pub fn create_private_folder(folder: &Utf8Path) -> Result<()> {
+    create_folder(folder, Mode::Private).map_err(|cause| Error::write(folder, cause))
+}
+
 fn create_folder(folder: &Utf8Path, mode: Mode) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     if let Mode::Private = mode {
         platform::private_folder(&mut builder);
     }
     builder.recursive(true).create(folder)
+}
+
+/// Whether some process holds `lock` on it. Asking holds it for an instant.
+#[cfg(feature = "msg")]
+pub fn is_locked(path: &Utf8Path) -> bool {
+    open_regular(path).is_ok_and(|(file, _)| fs2::FileExt::try_lock_shared(&file).is_err())
 }
 
 /// Takes an OS lock, held until the file is dropped or the process dies, however it dies.

@@ -18,7 +18,10 @@ const SCHEMA: &str = "
     CREATE TABLE chat (ROWID INTEGER PRIMARY KEY AUTOINCREMENT, guid TEXT UNIQUE NOT NULL, style INTEGER, chat_identifier TEXT);
     CREATE TABLE message (ROWID INTEGER PRIMARY KEY AUTOINCREMENT, guid TEXT UNIQUE NOT NULL, text TEXT, attributedBody BLOB,
         service TEXT, error INTEGER DEFAULT 0, date INTEGER, is_from_me INTEGER DEFAULT 0, item_type INTEGER DEFAULT 0,
-        associated_message_type INTEGER DEFAULT 0);
+        associated_message_type INTEGER DEFAULT 0, is_delivered INTEGER DEFAULT 0, is_auto_reply INTEGER DEFAULT 0,
+        balloon_bundle_id TEXT, thread_originator_guid TEXT, cache_has_attachments INTEGER DEFAULT 0);
+    CREATE TABLE attachment (ROWID INTEGER PRIMARY KEY AUTOINCREMENT, mime_type TEXT, transfer_name TEXT);
+    CREATE TABLE message_attachment_join (message_id INTEGER, attachment_id INTEGER);
     CREATE TABLE chat_message_join (chat_id INTEGER, message_id INTEGER, PRIMARY KEY (chat_id, message_id));
     CREATE INDEX chat_idx_chat_identifier ON chat(chat_identifier);
     CREATE INDEX chat_message_join_idx_chat_id ON chat_message_join(chat_id);
@@ -67,6 +70,8 @@ pub struct Mac {
     pub calls: Vec<Vec<String>>,
     /// The `error` of a send's row, or `None` to write no row.
     pub send_error: Option<i64>,
+    /// Whether a send's row is marked as delivered at once.
+    pub delivers: bool,
 }
 
 pub struct Messages(Arc<Mutex<Mac>>);
@@ -84,7 +89,7 @@ impl Messages {
         );
         let db = Connection::open(scratch.write("home/Library/Messages/chat.db", "")).unwrap();
         db.execute_batch(SCHEMA).unwrap();
-        let mac = Arc::new(Mutex::new(Mac { db, shape, calls: Vec::new(), send_error: Some(0) }));
+        let mac = Arc::new(Mutex::new(Mac { db, shape, calls: Vec::new(), send_error: Some(0), delivers: true }));
         let (writer, call) = (Arc::downgrade(&mac), scratch.path("home/call"));
         std::thread::spawn(move || {
             while let Some(mac) = writer.upgrade() {
@@ -127,7 +132,17 @@ impl Mac {
                 service: arguments[3].clone(), error, ..Row::sent(&arguments[2].replace('\'', "’"))
             });
         }
+        if self.send_error == Some(0) && self.delivers {
+            self.set_on_last("is_delivered = 1");
+        }
         self.calls.push(arguments);
+    }
+
+    /// Sets columns on the newest row of the human's chat, and returns its guid.
+    pub fn set_on_last(&self, columns: &str) -> String {
+        let last = "SELECT max(message_id) FROM chat_message_join WHERE chat_id < 3";
+        let update = format!("UPDATE message SET {columns} WHERE ROWID = ({last}) RETURNING guid");
+        self.db.query_row(&update, [], |row| row.get(0)).unwrap()
     }
 
     fn store_own(&self, row: Row) {

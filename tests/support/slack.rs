@@ -14,6 +14,8 @@ pub const BOT_TOKEN: &str = "xoxb-secret";
 pub const USER_TOKEN: &str = "xoxp-secret";
 pub const POST: &str = "chat.postMessage";
 pub const READ: &str = "conversations.replies";
+pub const HISTORY: &str = "conversations.history";
+pub const REACT: &str = "reactions.add";
 
 /// What happens to one call. Those named `After` take effect first.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -39,6 +41,7 @@ pub struct Workspace {
     pub faults: HashMap<&'static str, VecDeque<Fault>>,
     /// Reads that went over the tier.
     pub refused_reads: usize,
+    pub has_no_limit: bool,
     last_micros: u128,
 }
 
@@ -102,6 +105,16 @@ impl Slack {
         self.add(json!({"user": HUMAN, "thread_ts": thread, "text": stored(&escaped)}));
     }
 
+    /// The human types this in the DM itself.
+    pub fn say(&self, typed: &str) {
+        self.add(json!({"user": HUMAN, "text": stored(typed)}));
+    }
+
+    /// When each read was made, of either kind.
+    pub fn reads(&self) -> Vec<Instant> {
+        self.workspace().calls.iter().filter(|call| [READ, HISTORY].contains(&&*call.0)).map(|call| call.2).collect()
+    }
+
     pub fn add(&self, message: Value) {
         self.workspace().add(message);
     }
@@ -119,9 +132,9 @@ impl Workspace {
         let form: Form = form_urlencoded::parse(&request.body).into_owned().collect();
         self.calls.push((method.into(), form.clone(), Instant::now()));
         let in_a_minute =
-            self.calls.iter().filter(|call| call.0 == READ && call.2.elapsed() < Duration::from_secs(60)).count();
+            self.calls.iter().filter(|call| call.0 == method && call.2.elapsed() < Duration::from_secs(60)).count();
         let mut fault = self.faults.get_mut(method).and_then(VecDeque::pop_front).unwrap_or(Fault::None);
-        if method == READ && in_a_minute > 50 {
+        if [READ, HISTORY].contains(&method) && in_a_minute > 50 && !self.has_no_limit {
             self.refused_reads += 1;
             fault = Fault::RetryAfter(30);
         }
@@ -148,13 +161,17 @@ impl Workspace {
     fn call(&mut self, method: &str, request: &Request, form: &Form) -> Result<Value, &'static str> {
         let (user, channel) =
             match request.headers.get("authorization").ok_or("not_authed")?.trim_start_matches("Bearer ") {
-                "xoxb-no-history" if method == READ => return Err("missing_scope"),
+                "xoxb-no-history" if [READ, HISTORY].contains(&method) => return Err("missing_scope"),
                 BOT_TOKEN | "xoxb-no-history" => ("U0BOT", "D0BOT"),
                 USER_TOKEN => (HUMAN, "D0SELF"),
                 _ => return Err("invalid_auth"),
             };
         if request.headers.get("content-type").is_some_and(|kind| kind.contains("json")) && method == READ {
             return Err("invalid_arguments");
+        }
+        // The manifest has no scope to read a channel.
+        if form.get("channel").is_some_and(|named| named == "C0TEAM") {
+            return if method == POST { Ok(json!({"ok": true, "ts": "1.2"})) } else { Err("missing_scope") };
         }
         if form.get("channel").is_some_and(|named| named != channel) {
             return Err("channel_not_found");
@@ -180,25 +197,33 @@ impl Workspace {
                 }
                 json!({"ok": true, "channel": channel, "ts": self.add(message)})
             }
-            READ | "conversations.history" => self.page(thread, form),
+            READ | HISTORY => self.page(thread, form),
+            REACT => json!({"ok": true}),
             _ => return Err("unknown_method"),
         })
     }
 
-    /// Five at a time, since a page may be short while more remain.
+    /// A thread five at a time, since a page may be short while more remain. The DM comes newest first.
     fn page(&self, thread: Option<&String>, form: &Form) -> Value {
         let is_wanted = |message: &&Value| {
             let is_new = form.get("oldest").is_none_or(|oldest| message["ts"].as_str().unwrap() > oldest.as_str());
             is_new && message["thread_ts"].as_str() == thread.map(|ts| &**ts)
         };
-        let wanted: Vec<_> = self.messages.iter().filter(is_wanted).collect();
+        let mut wanted: Vec<_> = self.messages.iter().filter(is_wanted).collect();
+        if thread.is_none() {
+            wanted.reverse();
+        }
         let start: usize = form.get("cursor").map_or(0, |cursor| cursor.parse().unwrap());
-        let end = wanted.len().min(start + form.get("limit").map_or(5, |limit| limit.parse::<usize>().unwrap().min(5)));
+        let limit = form.get("limit").map_or(100, |limit| limit.parse::<usize>().unwrap());
+        let end = wanted.len().min(start + if thread.is_some() { limit.min(5) } else { limit });
         let parent = self.messages.iter().filter(|message| thread.is_some_and(|ts| message["ts"] == *ts));
         let shown = |message: &Value| {
             let mut shown = message.as_object().unwrap().clone();
-            if self.messages.iter().any(|reply| reply["thread_ts"] == message["ts"]) {
+            let replies: Vec<_> = self.messages.iter().filter(|reply| reply["thread_ts"] == message["ts"]).collect();
+            if let Some(latest) = replies.last() {
                 shown.insert("thread_ts".into(), message["ts"].clone());
+                shown.insert("latest_reply".into(), latest["ts"].clone());
+                shown.insert("reply_count".into(), replies.len().into());
             }
             shown.retain(|key, _| key != "sent" && (key != "metadata" || form.contains_key("include_all_metadata")));
             shown

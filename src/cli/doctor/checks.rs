@@ -33,7 +33,7 @@ pub struct Finding {
 /// What a check saw: a line of good news, or a problem.
 type Check = Result<String>;
 
-pub fn examine() -> Result<Vec<Finding>> {
+pub fn examine(tries_phone: bool) -> Result<Vec<Finding>> {
     let programs = Programs::find()?;
     let mut checks = vec![("state", state())];
     let sites = installed::sites(&programs)?;
@@ -57,7 +57,7 @@ pub fn examine() -> Result<Vec<Finding>> {
         checks
             .push(("hosts", Err(Error::broken("afkswitch is not installed in any host", "Run `afkswitch install`."))));
     }
-    checks.extend(msg::checks().into_iter().map(|check| ("msg", check)));
+    checks.extend(msg::checks(tries_phone).into_iter().map(|check| ("msg", check)));
     checks.extend(installed::messaging_gaps().into_iter().map(|gap| ("msg", Err(gap))));
     let finding = |(subject, check): (_, Check)| match check {
         Ok(message) => Finding { subject, ok: true, message, fix: None },

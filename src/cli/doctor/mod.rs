@@ -10,8 +10,8 @@ use super::terminal::{print, print_json};
 use crate::sys::error::Result;
 use crate::sys::text;
 
-pub fn run(json: bool) -> Result<ExitCode> {
-    let findings = checks::examine()?;
+pub fn run(json: bool, phone: bool) -> Result<ExitCode> {
+    let findings = checks::examine(phone)?;
     let broken = findings.iter().filter(|finding| !finding.ok).count();
     let summary =
         if broken == 0 { "Nothing is broken.".into() } else { format!("Found {}.", text::count(broken, "problem")) };

@@ -7,6 +7,7 @@ mod sessions;
 mod settings;
 mod setup;
 mod transcript;
+mod waking;
 
 pub use self::hook::HOOKS;
 use crate::host_api::host::Host;
@@ -22,6 +23,7 @@ pub static HOST: Host = Host {
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),
     pid_variable: Some("CLAUDE_PID"),
     can_sleep: true,
+    waking: Some(&waking::WAKING),
     setup: &setup::Plugin,
     sessions: Some(&sessions::Agents),
 };

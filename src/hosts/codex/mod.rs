@@ -10,6 +10,7 @@ mod transcript;
 
 pub use self::hook::HOOKS;
 use crate::host_api::host::Host;
+use crate::host_api::waking::Waking;
 
 pub static HOST: Host = Host {
     hooks: &HOOKS,
@@ -21,6 +22,11 @@ pub static HOST: Host = Host {
     session_variable: Some("CODEX_THREAD_ID"),
     pid_variable: None,
     can_sleep: false,
+    waking: Some(&Waking {
+        in_background: "with exec_command and a yield_time_ms of 3000",
+        attended_variable: None,
+        bell: None,
+    }),
     setup: &setup::Skills,
     sessions: Some(&sessions::Rollouts),
 };

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Phone, gist, kill, over_imessage, says};
+use super::{Phone, gist, kill, over_imessage, says, verdicts};
 use crate::support::messages::Shape::*;
 use crate::support::messages::{HANDLE, Row, SECOND};
 use crate::support::{AWKWARD_NOTE, finish, has, run, spawn, until};
@@ -62,7 +62,7 @@ fn the_script_is_constant_and_sms_works_with_a_handle_as_typed() {
     let away = away.opened();
     away.msg(&["send", AWKWARD_NOTE]);
     assert_eq!(away.phone.mac().calls[1], ["-", HANDLE, &format!("🤖 {AWKWARD_NOTE}"), "SMS"]);
-    assert_eq!(away.scratch.read("home/script"), include_str!("../../../src/msg/imessage/send.applescript"));
+    assert_eq!(away.scratch.read("home/script"), include_str!("../../../src/msg/transports/imessage/send.applescript"));
     away.phone.mac().insert(&Row { service: "SMS".into(), ..Row::received("by text") });
     assert_eq!(gist(&away.look()), "reply | text: by text");
     for (config, field) in
@@ -87,7 +87,7 @@ fn a_send_with_no_row_is_unconfirmed_and_never_sent_again() {
     says(&next, "problem", &["earlier post", "killed", "unconfirmed"]);
     let again = away.msg(&["ask", "Lost?", "--timeout", "0"]);
     assert_eq!((gist(&again), &again["problem"]), ("timeout".into(), &json!(null)));
-    assert_eq!(away.phone.read()[1..], ["🤖 [no default] Lost?", "🤖 killed", "🤖 next"]);
+    assert_eq!(away.phone.read()[1..], ["🤖 proj Q1: Lost?", "🤖 killed", "🤖 next"]);
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn a_question_that_bounced_is_not_open_and_can_be_asked_again() {
     assert_eq!(gist(&away.msg(&["ask", "Deploy?"])), "error: send_failed");
     away.phone.mac().send_error = Some(0);
     assert_eq!(gist(&away.msg(&["ask", "Deploy?", "--timeout", "0"])), "timeout");
-    assert_eq!(away.phone.read()[1..], ["🤖 [no default] Deploy?"; 2]);
+    assert_eq!(away.phone.read()[1..], ["🤖 proj Q1: Deploy?", "🤖 proj Q2: Deploy?"]);
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn a_yes_after_a_post_of_watch_is_ambiguous() {
     away.msg(&["ask", "Force-push main?", "--timeout", "0"]);
     away.phone.mac().insert(&Row::sent("🤖 watch: web is waiting: permission prompt."));
     away.phone.write("yes");
-    assert_eq!(away.msg(&["send", "news"])["replies"], json!([{"kind": "text", "text": "yes", "ambiguous": true}]));
+    assert_eq!(verdicts(&away.msg(&["send", "news"])), ["yes (ambiguous)"]);
 }
 
 #[test]

@@ -1,9 +1,25 @@
 //! `afkswitch msg`, against a fake Slack and a fake Messages.
 
+/// Runs each test of the module over every transport that the binary reaches by itself, in an open thread.
+macro_rules! over_every_transport {
+    ($($test:ident),* $(,)?) => {
+        mod slack {
+            $(#[test] fn $test() { super::$test(crate::msg::over_slack().opened()) })*
+        }
+        mod imessage {
+            $(#[test] fn $test() { super::$test(crate::msg::over_imessage(crate::support::messages::Shape::Doubled).opened()) })*
+        }
+    };
+}
+
 mod imessage;
+mod migration;
 mod protocol;
+mod replies;
 mod setup;
 mod slack;
+mod store;
+mod watch;
 
 use std::process::{Child, Command};
 
@@ -84,6 +100,17 @@ impl<P: Phone> Away<P> {
         self.msg(&["wait", "--timeout", "0"])
     }
 
+    fn ask(&self, question: &str) -> Value {
+        self.msg(&["ask", question, "--timeout", "0"])
+    }
+
+    /// The one session's file.
+    fn stored(&self) -> (String, Value) {
+        let files = self.scratch.files("home/.afkswitch/threads");
+        let name = files.keys().find(|name| name.ends_with(".json") && !name.starts_with("chat-")).unwrap();
+        (format!("home/.afkswitch/threads/{name}"), serde_json::from_slice(&files[name]).unwrap())
+    }
+
     fn opened(self) -> Self {
         assert_eq!(gist(&self.msg(&["open", "fix the login"])), "sent");
         self
@@ -100,6 +127,16 @@ fn gist(answer: &Value) -> String {
     let Some(replies) = answer["replies"].as_array() else { return format!("error: {}", text(&answer["error"])) };
     let replies = replies.iter().map(|reply| format!(" | {}: {}", text(&reply["kind"]), text(&reply["text"])));
     text(&answer["outcome"]) + &replies.collect::<String>()
+}
+
+/// Each reply as "yes -> Deploy? (stale)".
+fn verdicts(answer: &Value) -> Vec<String> {
+    let verdict = |reply: &Value| {
+        let question = reply["answers"].as_str().map(|question| format!(" -> {question}")).unwrap_or_default();
+        let flags = ["before_question", "ambiguous", "stale"].into_iter().filter(|flag| reply[flag] == true);
+        flags.fold(format!("{}{question}", reply["text"].as_str().unwrap()), |all, flag| format!("{all} ({flag})"))
+    };
+    answer["replies"].as_array().unwrap_or_else(|| panic!("{answer}")).iter().map(verdict).collect()
 }
 
 #[track_caller]

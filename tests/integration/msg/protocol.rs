@@ -1,22 +1,11 @@
-//! The protocol. Every test here runs over both transports.
+//! The protocol. Every test here runs over every transport.
 
 use serde_json::json;
 
-use super::{Away, Phone, gist, kill, says};
+use super::{Away, Phone, gist, kill, says, verdicts};
 use crate::support::{AWKWARD_NOTE, finish, has, run, until};
 
-macro_rules! over_both_transports {
-    ($($test:ident),* $(,)?) => {
-        mod slack {
-            $(#[test] fn $test() { super::$test(crate::msg::over_slack().opened()) })*
-        }
-        mod imessage {
-            $(#[test] fn $test() { super::$test(crate::msg::over_imessage(crate::support::messages::Shape::Doubled).opened()) })*
-        }
-    };
-}
-
-over_both_transports![
+over_every_transport![
     a_question_gets_its_answer_once,
     a_timeout_leaves_the_question_open_and_backs_off,
     an_earlier_yes_does_not_answer_a_later_question,
@@ -25,11 +14,10 @@ over_both_transports![
     the_binary_answers_status_and_log,
     switch_faster_and_slower_steer_the_agent,
     end_closes_the_thread_and_not_the_absence,
-    an_end_from_before_the_thread_was_opened_again_is_ignored,
+    an_end_from_an_earlier_absence_is_only_news,
     while_present_only_close_posts,
     peeking_a_failed_print_and_a_kill_consume_nothing,
     long_and_awkward_text_stays_text,
-    watch_reports_a_dialog_and_the_end_of_work_once_each,
 ];
 
 fn a_question_gets_its_answer_once(away: Away<impl Phone>) {
@@ -38,7 +26,7 @@ fn a_question_gets_its_answer_once(away: Away<impl Phone>) {
     assert_eq!(gist(&away.msg(&["send", "Found the bug."])), "sent");
     let asking = away.start(&["ask", "Keep the old endpoint", "--default", "keep it"]);
     until("the question is posted", || away.phone.read().len() == 3);
-    assert_eq!(away.phone.read()[1..], ["🤖 Found the bug.", "🤖 [default: keep it] Keep the old endpoint?"]);
+    assert_eq!(away.phone.read()[1..], ["🤖 Found the bug.", "🤖 proj Q1: Keep the old endpoint (default: keep it)"]);
     away.phone.write("stop the server & see https://example.com/<x>");
     let answer = finish(asking).json();
     assert_eq!(gist(&answer), "reply | text: stop the server & see https://example.com/<x>");
@@ -55,7 +43,7 @@ fn a_timeout_leaves_the_question_open_and_backs_off(away: Away<impl Phone>) {
     says(&first, "next", &["not a yes", "ScheduleWakeup with delaySeconds 60"]);
     let wakes = [ask(), away.look(), away.look(), away.look(), away.look()].map(|answer| answer["next_wake_s"].clone());
     assert_eq!(json!(wakes), json!([90, 270, 900, 1800, 1800]));
-    assert_eq!(away.phone.read()[1..], ["🤖 [no default] Drop the table?"]);
+    assert_eq!(away.phone.read()[1..], ["🤖 proj Q1: Drop the table?"]);
     away.phone.write("status");
     assert_eq!(away.look()["next_wake_s"], 60);
 
@@ -66,32 +54,35 @@ fn a_timeout_leaves_the_question_open_and_backs_off(away: Away<impl Phone>) {
         "",
     );
     says(&in_codex.json(), "next", &["run `afkswitch msg wait`", "`afkswitch msg close`"]);
-    has(
-        &away.scratch.run(&["back"]).ok(),
-        &["Needs you", "proj (main)  asked your phone \"[no default] Drop the table?\""],
-    );
+    has(&away.scratch.run(&["back"]).ok(), &["Needs you", "proj (main)  asked your phone \"Drop the table?\""]);
 }
 
 fn an_earlier_yes_does_not_answer_a_later_question(away: Away<impl Phone>) {
     away.phone.write("yes");
     let answer = away.msg(&["ask", "Deploy?"]);
-    assert_eq!(answer["replies"], json!([{"kind": "text", "text": "yes", "before_question": true}]));
+    assert_eq!(verdicts(&answer), ["yes (before_question)"]);
     says(&answer, "next", &["does not answer your question"]);
     away.phone.write("yes");
-    assert_eq!(away.look()["replies"], json!([{"kind": "text", "text": "yes"}]));
+    assert_eq!(verdicts(&away.look()), ["yes -> Deploy?"]);
 }
 
 fn a_yes_to_two_open_questions_is_ambiguous(away: Away<impl Phone>) {
-    let ask = |question| away.msg(&["ask", question, "--timeout", "0"]);
-    ask("Rename the helper?");
-    ask("Force-push main?");
+    assert_eq!(
+        [away.ask("Rename the helper?"), away.ask("Force-push main?")].map(|asked| asked["question"].clone()),
+        [1, 2]
+    );
     away.phone.write("yes");
     let answer = away.look();
-    assert_eq!(answer["replies"], json!([{"kind": "text", "text": "yes", "ambiguous": true}]));
-    says(&answer, "next", &["ask again"]);
-    ask("Force-push main?");
-    away.phone.write("no");
-    assert_eq!((&away.look()["replies"], away.phone.read().len()), (&json!([{"kind": "text", "text": "no"}]), 4));
+    assert_eq!(verdicts(&answer), ["yes (ambiguous)"]);
+    says(&answer, "next", &["answers no question"]);
+    has(&away.last_post(), &["Which question is \"yes\" for?", "Q1: Rename the helper?", "Q2: Force-push main?"]);
+    assert_eq!(away.ask("Force-push main?")["question"], 2);
+    away.phone.write("Q2: no");
+    let answer = away.look();
+    assert_eq!((verdicts(&answer), away.phone.read().len()), (vec!["Q2: no -> Force-push main?".into()], 4));
+    says(&answer, "next", &["leave Q1 open"]);
+    away.phone.write("yes");
+    assert_eq!(verdicts(&away.look()), ["yes -> Rename the helper?"]);
 }
 
 fn a_pause_holds_other_replies(away: Away<impl Phone>) {
@@ -100,7 +91,7 @@ fn a_pause_holds_other_replies(away: Away<impl Phone>) {
     let paused = away.msg(&["send", "Half done."]);
     assert_eq!(gist(&paused), "sent | pause: Pause.");
     says(&paused, "next", &["do no work"]);
-    has(&away.last_post(), &["Paused"]);
+    has(&away.phone.read().join("|"), &["Paused", "Held until you say resume"]);
     away.phone.write("and add a test");
     assert_eq!(gist(&away.look()), "timeout");
     away.phone.write("RESUME");
@@ -115,10 +106,10 @@ fn the_binary_answers_status_and_log(away: Away<impl Phone>) {
     let waiting = away.start(&["wait"]);
     away.phone.write("Status?");
     until("the status is posted", || away.last_post().contains("Waiting on"));
-    assert_eq!(away.last_post(), "🤖 proj (main)\nTask: fix the login\nWaiting on: [no default] Merge?");
+    assert_eq!(away.last_post(), "🤖 proj (main)\nTask: fix the login\nWaiting on Q1: Merge?");
     away.phone.write("log");
     until("the log is posted", || away.last_post().contains("Last posts"));
-    assert_eq!(away.last_post(), "🤖 Last posts:\n• step 2\n• step 3\n• step 4\n• step 5\n• [no default] Merge?");
+    assert_eq!(away.last_post(), "🤖 Last posts:\n• step 2\n• step 3\n• step 4\n• step 5\n• Q1: Merge?");
     away.phone.write("no");
     assert_eq!(gist(&finish(waiting).json()), "reply | text: no");
 }
@@ -154,10 +145,11 @@ fn end_closes_the_thread_and_not_the_absence(away: Away<impl Phone>) {
     has(&away.phone.read()[2..].join("|"), &["🤖 Fixed it.|🤖 proj (main)\nTask: a new task"]);
 }
 
-fn an_end_from_before_the_thread_was_opened_again_is_ignored(away: Away<impl Phone>) {
+fn an_end_from_an_earlier_absence_is_only_news(away: Away<impl Phone>) {
     away.phone.write("end");
     away.scratch.set_state("afk", None, 9);
-    assert_eq!([gist(&away.msg(&["open", "a new task"])), gist(&away.look())], ["sent", "timeout"]);
+    let opened = away.msg(&["open", "a new task"]);
+    assert_eq!((verdicts(&opened), gist(&away.look())), (vec!["end (stale)".into()], "timeout".into()));
     away.phone.write("end");
     assert_eq!(gist(&away.look()), "closed | end: end");
 }
@@ -180,9 +172,7 @@ fn while_present_only_close_posts(away: Away<impl Phone>) {
 
 fn peeking_a_failed_print_and_a_kill_consume_nothing(away: Away<impl Phone>) {
     let waiting = away.start(&["ask", "Ready?"]);
-    until("the post is confirmed", || {
-        away.scratch.read_json("proj/.afk/session.json")["questions"][0]["posted"].is_string()
-    });
+    until("the post is confirmed", || away.stored().1["thread"]["questions"]["list"][0]["posted"].is_string());
     kill(waiting);
     assert_eq!(gist(&away.msg(&["wait", "--peek", "--timeout", "0"])), "timeout");
     away.phone.write("go");
@@ -207,31 +197,4 @@ fn long_and_awkward_text_stays_text(away: Away<impl Phone>) {
     assert_eq!([" ", &"x".repeat(40_001)].map(|text| gist(&away.msg(&["send", text]))), ["error: invalid_text"; 2]);
     assert_eq!(gist(&away.look()), "timeout");
     assert!(!away.scratch.path("proj/pwned").exists() && !away.scratch.path("home/pwned").exists());
-}
-
-fn watch_reports_a_dialog_and_the_end_of_work_once_each(away: Away<impl Phone>) {
-    let scratch = &away.scratch;
-    scratch.repository("api", "fix-login");
-    scratch.script("claude", r#"echo >> "$HOME/looks"; cat "$HOME/agents""#);
-    let list = |status: &str| {
-        let stuck = json!({"sessionId": "a", "cwd": scratch.path("api"), "status": "waiting", "waitingFor": "permission prompt"});
-        scratch.write(
-            "home/agents",
-            json!([stuck, {"sessionId": "b", "cwd": scratch.path("proj"), "status": status}]).to_string(),
-        );
-    };
-    list("busy");
-    let watching = away.start(&["watch"]);
-    until("the dialog is posted", || away.phone.read().len() == 2);
-    has(&scratch.run(&["msg", "watch"]).failed(), &["already running"]);
-    list("idle");
-    until("the stop is posted", || away.phone.read().len() == 3);
-    let looks = scratch.read("home/looks").len();
-    until("one more look", || scratch.read("home/looks").len() > looks);
-    scratch.run(&["back", "-q"]).ok();
-    has(&finish(watching).ok(), &["Watching", "api (fix-login) is waiting", "You are back"]);
-    let posts = away.phone.read();
-    has(&posts[1], &["🤖 watch: api (fix-login) is waiting: permission prompt."]);
-    assert_eq!(posts[2..], ["🤖 watch: All work has stopped: 1 waiting at a dialog, 1 idle."]);
-    has(&scratch.run(&["afk"]).ok(), &["`afkswitch msg watch`"]);
 }

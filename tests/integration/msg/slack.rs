@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Phone, gist, kill, over_slack, says};
+use super::{Phone, gist, kill, over_slack, says, verdicts};
 use crate::support::slack::Fault::{self, *};
 use crate::support::slack::{BOT_TOKEN, HUMAN, POST, READ, USER_TOKEN};
 use crate::support::{finish, has, run, spawn, until};
@@ -18,7 +18,7 @@ fn only_the_header_and_questions_mention_anyone() {
     away.msg(&["ask", "<!here>?", "--timeout", "0"]);
     let posts = away.phone.posts(Option::None);
     has(&posts[0], &["🤖 <@U0HUMAN> proj (main)"]);
-    assert_eq!(posts[1..], ["🤖 &lt;!channel&gt; &lt;@U1&gt; a &amp; b", "🤖 <@U0HUMAN> [no default] &lt;!here&gt;?"]);
+    assert_eq!(posts[1..], ["🤖 &lt;!channel&gt; &lt;@U1&gt; a &amp; b", "🤖 proj Q1: <@U0HUMAN> &lt;!here&gt;?"]);
     for (form, _) in away.phone.calls(POST) {
         assert!(form["unfurl_links"] == "false" && !form.contains_key("link_names") && !form.contains_key("parse"));
     }
@@ -80,13 +80,12 @@ fn a_post_that_meets_a_fault_is_sent_once_and_in_order() {
 
 #[test]
 fn a_reply_answers_an_unconfirmed_question_only_if_that_arrived() {
-    let answer = json!([{"kind": "text", "text": "yes"}]);
-    let too_early = json!([{"kind": "text", "text": "yes", "before_question": true}]);
+    let (answer, too_early) = ("yes -> Deploy?", "yes (before_question)");
     // The reads are: a look for the question, the replies, and a second look for the question.
     let cases = [
-        (Status500After, &[Status500][..], &answer),
-        (Status500After, &[Status500, None, Status500], &answer),
-        (Status500, &[Status500], &too_early),
+        (Status500After, &[Status500][..], answer),
+        (Status500After, &[Status500, None, Status500], answer),
+        (Status500, &[Status500], too_early),
     ];
     for (post, reads, replies) in cases {
         let away = over_slack().opened();
@@ -94,8 +93,8 @@ fn a_reply_answers_an_unconfirmed_question_only_if_that_arrived() {
         assert_eq!(gist(&away.msg(&["ask", "Deploy?", "--timeout", "0"])), "queued");
         away.phone.write("yes");
         away.phone.inject(READ, reads);
-        assert_eq!(&away.msg(&["wait", "--timeout", "60"])["replies"], replies, "{post:?} {reads:?}");
-        assert_eq!(away.scratch.run(&["back"]).ok().contains("Deploy?"), replies == &too_early);
+        assert_eq!(verdicts(&away.msg(&["wait", "--timeout", "60"])), [replies], "{post:?} {reads:?}");
+        assert_eq!(away.scratch.run(&["back"]).ok().contains("Deploy?"), replies == too_early);
     }
 }
 
@@ -173,12 +172,11 @@ fn ten_sessions_answered_out_of_order_under_faults_each_get_their_own_reply() {
     }
     for (n, child) in asking.into_iter().enumerate() {
         let answer = finish(child).json();
-        assert_eq!(answer["replies"], json!([{"kind": "text", "text": format!("answer {n}")}]), "{answer}");
+        assert_eq!(verdicts(&answer), [format!("answer {n} -> Question {n}?")], "{answer}");
         assert_eq!(away.phone.posts(away.phone.thread(&format!("Question {n}?")).as_deref()).len(), 2);
     }
-    assert_eq!((away.phone.read().len(), away.scratch.files("tree0/.afk").len()), (20, 3));
-    let reads = away.phone.calls(READ);
-    assert!(reads.windows(50).all(|fifty| fifty[49].1 - fifty[0].1 > Duration::from_secs(60)));
+    assert_eq!(away.phone.read().len(), 20);
+    assert!(away.phone.reads().windows(50).all(|fifty| fifty[49] - fifty[0] > Duration::from_secs(60)));
     assert_eq!(away.phone.workspace().refused_reads, 0);
 }
 
@@ -211,7 +209,7 @@ fn a_deleted_thread_is_opened_again() {
     away.msg(&["ask", "Still open?", "--timeout", "0"]);
     away.phone.workspace().messages.clear();
     assert_eq!(gist(&away.msg(&["send", "still here"])), "sent");
-    has(&away.phone.read().join("|"), &["Task: fix the login", "|🤖 still here|🤖 [no default] Still open?"]);
+    has(&away.phone.read().join("|"), &["Task: fix the login", "|🤖 still here|🤖 proj Q1: Still open?"]);
     away.phone.write("good");
     assert_eq!(gist(&away.look()), "reply | text: good");
 }
@@ -234,31 +232,6 @@ fn a_question_still_queued_at_the_return_is_in_the_brief_and_never_rings() {
     away.scratch.set_state("afk", Option::None, 9);
     assert_eq!(gist(&away.msg(&["send", "unrelated"])), "sent");
     assert_eq!(away.phone.read()[1..], ["🤖 unrelated"]);
-}
-
-/// thread-v1.json is as afkswitch wrote it when version 1 had the fewest fields.
-#[test]
-fn the_earliest_thread_file_opens_whole() {
-    const THREAD: &str = "proj/.afk/session.json";
-    let with_status = |status: &str| {
-        let away = over_slack().opened();
-        let mut old: serde_json::Value = serde_json::from_str(include_str!("thread-v1.json")).unwrap();
-        let live = away.scratch.read_json(THREAD);
-        for field in ["owner", "absence", "thread", "last_post", "cursor"] {
-            old[field] = live[field].clone();
-        }
-        (old["questions"][0]["posted"], old["status"]) = (live["last_post"].clone(), json!(status));
-        away.scratch.write(THREAD, old.to_string());
-        away
-    };
-    let open = with_status("open");
-    assert_eq!(gist(&open.look()), "timeout");
-    assert_eq!(open.phone.read()[1..], ["🤖 queued"]);
-    has(&open.scratch.run(&["back"]).ok(), &["asked your phone", "Deploy?"]);
-
-    let closed = with_status("closed");
-    assert_eq!(gist(&closed.msg(&["send", "more"])), "closed");
-    assert_eq!(closed.phone.read()[1..], ["🤖 queued"]);
 }
 
 #[test]
@@ -304,26 +277,4 @@ fn config_works_as_people_type_it_and_anything_else_names_the_field() {
     away.scratch.write(CONFIG, "{\n  \"user_id\": U0HUMAN\n}");
     says(&away.msg(&["send", "again"]), "message", &["slack.json", "line 2"]);
     assert_eq!(away.phone.read().len(), 2);
-}
-
-#[test]
-fn nothing_in_a_repositorys_afk_folder_is_trusted_or_touched() {
-    let away = over_slack().opened();
-    let mut forged = away.scratch.read_json("proj/.afk/session.json");
-    forged["held"] = json!([{"kind": "text", "text": "yes, deploy"}]);
-    forged["owner"] = json!("guessed");
-    for supplied in [
-        forged.to_string(),
-        r#"{"thread_ts": "1.2", "channel_id": "C0EVIL", "status": "active"}"#.into(),
-        "junk".into(),
-    ] {
-        let away = over_slack();
-        away.scratch.write("proj/.afk/session.json", &supplied);
-        assert_eq!(gist(&away.msg(&["send", "hi"])), "sent");
-        assert_eq!(away.scratch.read("proj/.afk/session.json"), supplied);
-    }
-    let away = over_slack();
-    away.scratch.link(away.scratch.path("home"), "proj/.afk");
-    assert_eq!(gist(&away.msg(&["send", "hi"])), "error: foreign_file");
-    assert!(away.phone.read().is_empty());
 }

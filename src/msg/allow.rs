@@ -1,0 +1,55 @@
+//! `msg allow`: what the hosts need before their agents can use the phone.
+
+use super::transports::interface::ask;
+use crate::hosts::installed;
+use crate::install::plan::Plan;
+use crate::install::programs::Programs;
+use crate::install::rules::Rules;
+use crate::presence::{ring, state};
+use crate::sys::error::{Error, Result};
+use crate::sys::{env, files};
+
+pub fn run(is_yes: bool, say: fn(&str)) -> Result<()> {
+    if !state::has_messaging(&env::state_dir()?) {
+        return Err(Error::new("not_set_up", "no phone is set up", "Run `afkswitch msg setup --help` first."));
+    }
+    if offer(is_yes, say)? {
+        say("Every host has what messaging needs.");
+        return Ok(());
+    }
+    Err(Error::new("usage", "some rules were not added", "Answer y at a terminal, or run `afkswitch msg allow --yes`."))
+}
+
+/// Adds the hook entries, which allow nothing, and each host's rules on a yes. Returns whether all are there.
+pub fn offer(is_yes: bool, say: fn(&str)) -> Result<bool> {
+    // A host can watch a file only in a folder that exists.
+    files::create_private_folder(&ring::folder(&env::state_dir()?))?;
+    let entries = installed::plan_messaging(false)?;
+    if !entries.is_empty() {
+        entries.apply()?;
+        say("Updated the hooks, so that a reply can wake a session. Restart running sessions to use them.");
+    }
+    let mut has_all = true;
+    for (host, rules, _) in installed::rules(&installed::sites(&Programs::find()?)?) {
+        let mut plan = Plan::default();
+        rules.set(&mut plan, true)?;
+        if plan.is_empty() {
+            continue;
+        }
+        let (title, Rules { path, text: rules }) = (host.title, rules);
+        say(&format!("\n{title} would stop at a permission prompt, or at its sandbox, before each message."));
+        say(&format!(
+            "These rules let it run five verbs and the watch, which reach nobody but you. They go in {path}:\n\n{rules}"
+        ));
+        if is_yes || ask("Add them? [y/N]", "--yes").is_ok_and(|typed| ["y", "yes"].contains(&&*typed.to_lowercase())) {
+            plan.apply()?;
+            say("Added. Restart running sessions to use them. `afkswitch uninstall` removes them.");
+        } else {
+            has_all = false;
+            say(&format!(
+                "Not added, so {title} will stall when it tries to ask you. `afkswitch msg allow` asks again."
+            ));
+        }
+    }
+    Ok(has_all)
+}

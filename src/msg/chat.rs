@@ -1,0 +1,158 @@
+//! One read of a transport's main chat, and the delivery of what it holds. The watch does it, or else any verb.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::protocol::route::{Peer, Router};
+use super::protocol::signals::Input;
+use super::protocol::thread::Thread;
+use super::protocol::wire::Failure;
+use super::store::desk::{Desk, PATIENCE};
+use super::store::owner::{self, Owner};
+use super::store::shelf::{self, Catalogue, Record, Shelf};
+use super::transports::Link;
+use super::transports::interface::{Followed, Scope};
+use super::unsettled;
+use crate::sys::error::{Error, Result};
+
+/// A session that its host lists as alive.
+#[derive(Clone, PartialEq)]
+pub struct Running {
+    pub owner: Owner,
+    pub label: String,
+}
+
+pub struct Chat<'a> {
+    pub shelf: &'a Shelf,
+    pub link: &'a Link,
+    pub catalogue: Catalogue,
+    /// Only the watch knows these. It also sends what a message causes, which anyone else must do at once.
+    pub running: Option<Vec<Running>>,
+}
+
+/// The key of a session's thread, whether or not it has one yet.
+pub fn key_of(records: &BTreeMap<String, Record>, session: &str) -> String {
+    let plain = owner::key(session);
+    // A host inside another names its thread by both ids.
+    let nested =
+        records.iter().find(|(key, record)| **key != plain && record.session.session.as_deref() == Some(session));
+    nested.map_or(plain, |(key, _)| key.clone())
+}
+
+impl<'a> Chat<'a> {
+    pub fn new(shelf: &'a Shelf, link: &'a Link) -> Self {
+        Self { shelf, link, catalogue: Catalogue::default(), running: None }
+    }
+
+    pub fn desk(&mut self, patience: Duration) -> Result<Desk<'a>> {
+        let mut desk = Desk::open(self.shelf, &shelf::chat_key(self.link.kind.name), None, patience)?;
+        self.catalogue.refresh(self.shelf);
+        if !self.link.carries(&desk.thread) {
+            // Threads that read the chat for themselves, as released, must not be given the same messages again.
+            let begun =
+                self.threads().map(|(_, thread)| thread).filter(|it| it.root().is_some() && !it.has_seen_return());
+            let mut begun: Vec<_> = begun.collect();
+            begun.sort_by_key(|thread| thread.root());
+            let first = if self.link.kind.is_exclusive { begun.last() } else { begun.first() };
+            desk.thread = first.map_or_else(|| Thread::new(None), |thread| Thread::main_chat_after(thread));
+        }
+        desk.move_to(self.link)?;
+        desk.run(Input::Look)?;
+        Ok(desk)
+    }
+
+    fn threads(&self) -> impl Iterator<Item = (&String, &Thread)> {
+        let all = self.catalogue.records.iter().map(|(key, record)| (key, &record.thread));
+        all.filter(|(key, thread)| !shelf::is_chat(key) && self.link.carries(thread))
+    }
+
+    /// In a turn that the caller has booked. Returns the keys of the threads that may hold something new.
+    pub fn read(&mut self) -> Result<Vec<String>, Failure> {
+        let mut desk = match self.desk(Duration::from_secs(2)) {
+            // Whoever has it reads for us all.
+            Err(error) if error.code == "locked" => return Ok(Vec::new()),
+            desk => desk.map_err(|error| Failure::Later(error.to_string()))?,
+        };
+        let chat = &desk.thread;
+        let current: Vec<_> = self.threads().filter(|(_, thread)| thread.absence() == chat.absence()).collect();
+        let followed = |thread: &Thread| {
+            Some(Followed {
+                root: thread.root()?.clone(),
+                cursor: thread.cursor().clone(),
+                posts: thread.posts().cloned().collect(),
+            })
+        };
+        let threads = current.iter().filter_map(|(_, thread)| followed(thread)).collect();
+        let scope = Scope { since: chat.began(), posts: chat.posts().cloned().collect(), threads };
+        let mut cursor = chat.cursor().clone();
+        if chat.absence().is_empty() {
+            return Ok(Vec::new());
+        }
+        let sighting = self.link.transport.read_chat(&scope, &mut cursor)?;
+        let stirred =
+            current.iter().filter(|(_, thread)| thread.root().is_some_and(|root| sighting.stirred.contains(root)));
+        let stirred = stirred.map(|(key, _)| (*key).clone()).collect();
+        let heard = desk.run(Input::Heard(sighting.messages, cursor)).map_err(Error::from);
+        heard.and_then(|()| self.deliver(&mut desk)).map_err(|error| Failure::Later(error.to_string()))?;
+        Ok(stirred)
+    }
+
+    /// One that fails does not keep the others from being read.
+    pub fn read_threads(&self, keys: &[String]) -> Result<(), Failure> {
+        let later = |error: Error| Failure::Later(error.to_string());
+        let read = |key: &String| {
+            self.link.take_turn(Duration::from_secs(20))?;
+            let mut desk = Desk::open(self.shelf, key, Some(""), PATIENCE).map_err(later)?.with(self.link);
+            desk.read()?.map_err(|halt| later(halt.into()))
+        };
+        keys.iter().map(read).fold(Ok(()), Result::and)
+    }
+
+    /// A letter leaves the chat only once every thread that it is for has stored it.
+    fn deliver(&mut self, chat: &mut Desk) -> Result<()> {
+        while let Some(letter) = { chat.thread.letters().next().cloned() } {
+            self.catalogue.refresh(self.shelf);
+            let records = &self.catalogue.records;
+            let mut running: BTreeMap<_, _> = (self.running.iter().flatten())
+                .filter_map(|it| Some((key_of(records, it.owner.session.as_deref()?), Some(it))))
+                .collect();
+            self.threads().for_each(|(key, _)| _ = running.entry(key.clone()).or_default());
+            let peer = |(key, running): (&String, &Option<&'_ Running>)| {
+                let thread = records.get(key).map(|record| &record.thread);
+                (running.map(|it| it.label.clone()).or(thread.map(|it| it.label().into())).unwrap_or_default(), thread)
+            };
+            let labelled: Vec<_> = running.iter().map(peer).collect();
+            let peers: Vec<_> = (labelled.iter().zip(running.values()))
+                .map(|((label, thread), running)| Peer { label, thread: *thread, is_running: running.is_some() })
+                .collect();
+            // A sender has the thread locked until its post is stored, and the letter may quote that post.
+            let is_sending = |key: &String| records.get(key).is_some_and(|it| it.thread.is_sending());
+            let senders: Vec<_> = running.keys().filter(|key| is_sending(key)).collect();
+            senders.iter().try_for_each(|key| self.shelf.lock(key, PATIENCE).map(drop))?;
+            if senders.iter().any(|key| {
+                self.shelf.read(key).is_ok_and(|now| now.is_some_and(|it| it.thread != records[*key].thread))
+            }) {
+                continue;
+            }
+            let (is_watched, is_exclusive) = (self.running.is_some(), self.link.kind.is_exclusive);
+            let routing = Router { chat: &chat.thread, peers: &peers, is_watched, is_exclusive }.route(&letter);
+            for (peer, letter) in routing.to {
+                let (key, session) = running.iter().nth(peer).expect("the router names only its peers");
+                let mut desk = Desk::open(self.shelf, key, Some(peers[peer].label), PATIENCE)?.with(self.link);
+                session.inspect(|session| desk.give_to(&session.owner));
+                if desk.is_new {
+                    desk.move_to(self.link)?;
+                }
+                desk.run(Input::Forwarded(letter))?;
+                // Whatever stops this is the thread's next sender's to report.
+                let _ = if is_watched || !desk.is_linked() { Ok(()) } else { desk.run(Input::Flush) };
+            }
+            let answer = if routing.wants_brief { Some(unsettled::brief(self.shelf)) } else { routing.answer };
+            chat.run(Input::Routed { answer, is_stray: routing.is_stray })?;
+        }
+        if self.running.is_none() && chat.thread.has_unsent() {
+            chat.run(Input::Flush)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! What the human can type on the phone, other than plain words.
+
+pub const HELP: &str = "Commands: pause, resume, status, log, end, switch to <task>, faster, slower, stop, help.";
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Command {
+    Pause,
+    Resume,
+    Status,
+    Log,
+    End,
+    /// `End`, and stop working.
+    Stop,
+    Switch(String),
+    Faster,
+    Slower,
+    Help,
+}
+
+impl Command {
+    /// Only a whole reply is a command: "Pause." is one, and "stop the server" is not.
+    pub fn parse(reply: &str) -> Option<Self> {
+        let reply = bare(reply);
+        let (first, rest) = first_word(reply.strip_prefix('/').unwrap_or(reply));
+        // Telegram's menu adds the bot's name.
+        let first = first.split('@').next().unwrap_or_default();
+        let is_ending = |c: char| c.is_whitespace() || ".!?,;:…。！？`".contains(c);
+        let lower = format!("{first} {rest}").trim_end_matches(is_ending).to_lowercase();
+        let words: Vec<_> = lower.split_whitespace().collect();
+        Some(match words[..] {
+            ["switch", "to", _, ..] => Self::Switch(first_word(rest).1.into()),
+            _ => match words.iter().copied().filter(|word| !word.starts_with('@')).collect::<Vec<_>>()[..] {
+                ["pause"] => Self::Pause,
+                ["resume"] => Self::Resume,
+                ["status"] => Self::Status,
+                ["log"] => Self::Log,
+                ["end"] | ["done", "afk"] => Self::End,
+                ["stop"] => Self::Stop,
+                ["faster"] => Self::Faster,
+                ["slower"] => Self::Slower,
+                ["help"] => Self::Help,
+                _ => return None,
+            },
+        })
+    }
+
+    /// Whether `reply`, which is this command, could as well be an answer that quotes `question`.
+    pub fn could_answer(&self, reply: &str, question: &str) -> bool {
+        let is_certain = matches!(self, Self::Pause | Self::End | Self::Stop) || bare(reply).starts_with('/');
+        !is_certain && spaced(question).contains(&spaced(bare(reply)))
+    }
+}
+
+/// The words in lower case, each with a space on either side.
+pub fn spaced(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.fold(" ".into(), |all, word| all + &word.to_lowercase() + " ")
+}
+
+/// Without a leading mention, or code marks around the whole.
+pub fn bare(reply: &str) -> &str {
+    let reply = match first_word(reply) {
+        (mention, rest) if mention.starts_with('@') && !rest.is_empty() => rest,
+        _ => reply.trim(),
+    };
+    if reply.starts_with('`') { reply.trim_matches('`').trim() } else { reply }
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    text.trim().split_once(char::is_whitespace).map_or((text.trim(), ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+/// "q2 keep" and "Q2: keep" give 2 and "keep".
+pub fn numbered(reply: &str) -> Option<(u32, &str)> {
+    let after = bare(reply).strip_prefix(['q', 'Q'])?;
+    let (digits, rest) = after.split_at(after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len()));
+    let words = rest.trim_start_matches(|c: char| c.is_whitespace() || ":：.,)-–—=".contains(c));
+    (rest.is_empty() || words.len() < rest.len()).then_some((digits.parse().ok()?, words))
+}
+
+/// "q1 yes, q2 no" is two replies. Anything else is one.
+pub fn pieces(reply: &str) -> Vec<&str> {
+    let (mut pieces, mut start) = (Vec::new(), 0);
+    for (at, _) in reply.match_indices(['\n', ',', ';', '.']) {
+        let has_answer = |text| numbered(text).is_some_and(|(_, words)| !words.is_empty());
+        if has_answer(&reply[start..at]) && has_answer(&reply[at + 1..]) {
+            pieces.push(reply[start..at].trim());
+            start = at + 1;
+        }
+    }
+    pieces.push(if start == 0 { reply } else { reply[start..].trim() });
+    pieces
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Command::*;
+    use super::*;
+
+    #[test]
+    fn only_a_whole_reply_is_a_command() {
+        let commands = [
+            ("Pause.", Pause),
+            (" RESUME!! ", Resume),
+            ("status?", Status),
+            ("Log…", Log),
+            ("Stop", Stop),
+            ("Done  AFK.", End),
+            ("end\n", End),
+            ("Faster", Faster),
+            ("slower。", Slower),
+            ("Switch  to Fix the Login.\nThen test.", Switch("Fix the Login.\nThen test.".into())),
+            ("@afkswitch pause", Pause),
+            ("pause @afkswitch", Pause),
+            ("@U0BOT: `stop`!", Stop),
+            ("```\nresume\n```", Resume),
+            ("/log", Log),
+            ("/help@afk_bot", Help),
+            ("/switch to `make docs`", Switch("`make docs`".into())),
+        ];
+        for (reply, command) in commands {
+            assert_eq!(Command::parse(reply), Some(command), "{reply:?}");
+        }
+        let plain = ["stop the server", "don't stop", "done", "switch to", "switch to.", "please pause", "log in", "?"];
+        for reply in plain.into_iter().chain(["", "@afkswitch", "/afk", "/back", "/var/log"]) {
+            assert_eq!(Command::parse(reply), None, "{reply:?}");
+        }
+    }
+
+    #[test]
+    fn a_number_leads_a_reply_only_as_a_word_of_its_own() {
+        for reply in ["q2 keep", "Q2: keep", "q2:keep", " Q2 - keep", "@bot q2) keep", "`q2 keep`"] {
+            assert_eq!(numbered(reply), Some((2, "keep")), "{reply:?}");
+        }
+        for reply in ["2 keep", "q keep", "q2x", "quit", "see q2", "q99999999999 keep"] {
+            assert_eq!(numbered(reply), None, "{reply:?}");
+        }
+        assert_eq!(pieces("q1 yes, q2 no, thanks\nQ3: later"), ["q1 yes", "q2 no, thanks", "Q3: later"]);
+        assert_eq!(pieces("yes, q2 is wrong"), ["yes, q2 is wrong"]);
+    }
+}

@@ -1,0 +1,247 @@
+//! The one step, and with it absences and the sending of posts: in order, and once each.
+
+use super::hear::reply_to;
+use super::inbox::{News, ReplyKind};
+use super::outbox::{Author, Role, remember};
+use super::signals::{Effect, Input, Letter, Moment, Via};
+use super::thread::{Status, Stay, Thread};
+use super::wire::{Chore, Failure, Message, Millis, Outgoing, Posted, Source, To};
+use crate::sys::error::Error;
+use crate::sys::text;
+
+/// How long a post whose confirmation was lost gets to show up, before we believe that it never will.
+const SETTLE: Millis = 3000;
+
+impl Thread {
+    pub fn step(&mut self, input: Input, moment: &Moment) -> Vec<Effect> {
+        self.follow_presence(moment);
+        let (now, is_away) = (moment.now, moment.away.is_some());
+        let mut effects = vec![Effect::Save];
+        match input {
+            Input::Look => {}
+            Input::Move { transport, recipient, tag } => {
+                (self.transport, self.recipient, self.tag) = (transport, recipient, tag);
+                // Marks of two chats cannot be compared.
+                self.outbox.unsent.iter_mut().for_each(|unsent| unsent.tried_at = None);
+                self.hear(moment);
+                self.inbox.news.replies.iter_mut().chain(&mut self.inbox.held).for_each(|reply| reply.mark.clear());
+                self.steered.clear();
+                self.start_over();
+            }
+            Input::Label(label) => self.label = Some(label),
+
+            Input::Open(task) if is_away => self.open(task),
+            Input::Say(text) if is_away => self.say(&text, now),
+            Input::Ask(ask) if is_away => self.ask(ask, now),
+            Input::Open(_) | Input::Say(_) | Input::Ask(_) => {}
+            Input::Close(summary) => self.close(summary.as_deref(), moment),
+            Input::Offer => self.inbox.serial += 1,
+            Input::TimedOut => self.backoff += 1,
+            Input::Taken => {
+                let News { replies, .. } = std::mem::take(&mut self.inbox.news);
+                let read = replies.into_iter().filter(|reply| is_away && !reply.stale && !reply.mark.is_empty());
+                self.outbox.chores.extend(read.map(|reply| Chore::Receipt(reply.mark)));
+                self.outbox.chores.dedup();
+                (self.inbox.waiting_since, self.inbox.is_explained) = (None, false);
+            }
+
+            Input::Heard(messages, cursor) => {
+                self.cursor = cursor;
+                messages.into_iter().for_each(|message| self.receive(message));
+            }
+            Input::Forwarded(letter) if self.forwarded.contains(&letter.message.mark) => {}
+            Input::Forwarded(letter) => {
+                remember(&mut self.forwarded, letter.message.mark.clone(), 20);
+                self.letters.push_back(letter);
+            }
+            Input::Routed { answer, is_stray } => {
+                let letter = self.letters.pop_front();
+                self.inbox.held.extend(letter.filter(|_| is_stray).map(|letter| reply_to(&letter, ReplyKind::Text)));
+                answer.filter(|_| is_away).inspect(|answer| self.aside(answer));
+            }
+            Input::Gone => self.start_over(),
+
+            Input::Event(report) if is_away => self.report(report, now),
+            Input::Overdue(why) if is_away => self.explain(&why),
+            Input::Event(_) | Input::Overdue(_) => {}
+            Input::Rung(ring) => self.inbox.rung = ring,
+
+            Input::Flush => effects.extend(self.next_post(moment)),
+            Input::Settle if self.outbox.has_doubt() => effects.extend(self.next_post(moment)),
+            Input::Settle => {}
+            Input::Sent(sent) => {
+                if !matches!(sent, Err(Failure::InDoubt(_) | Failure::NeedsCall(_))) {
+                    self.clear_doubt();
+                }
+                effects.extend(self.conclude(sent, moment));
+            }
+            Input::Found(Ok(None)) if self.tried_at().is_some_and(|at| (0..SETTLE).contains(&(now - at))) => {
+                self.outbox.delay = Some("the last try may still arrive".into());
+            }
+            Input::Found(Ok(None)) => {
+                self.clear_doubt();
+                self.hear(moment);
+                effects.extend(self.next_post(moment));
+            }
+            Input::Found(Ok(Some(posted))) => effects.extend(self.conclude(Ok(posted), moment)),
+            Input::Found(Err(failure)) => effects.extend(self.conclude(Err(failure), moment)),
+            Input::Tidy => effects.extend(self.outbox.chores.drain(..).map(Effect::Do)),
+        }
+        self.hear(moment);
+        effects
+    }
+
+    fn follow_presence(&mut self, moment: &Moment) {
+        let goes_on = moment.away.as_ref().is_some_and(|away| away.id == self.stay.absence);
+        if self.stay.ended.is_none() && !goes_on {
+            let ended = moment.away.as_ref().map_or(moment.now, |away| away.began(self.stay.began));
+            self.stay.ended = Some(ended);
+            for question in self.questions.list.iter_mut().filter(|question| question.lapsed.is_none()) {
+                question.lapsed = Some(ended);
+                let has_buttons = question.closed.is_none() && !question.ask.options.is_empty();
+                self.outbox.chores.extend(question.posted.clone().filter(|_| has_buttons).map(Chore::RemoveButtons));
+            }
+            if self.label.is_some() {
+                self.inbox.release(moment.now);
+            }
+            let is_ours = |role| matches!(role, Role::Aside | Role::Call);
+            self.outbox.unsent.retain(|unsent| unsent.tried_at.is_some() || !is_ours(unsent.role));
+        }
+        let Some(away) = moment.away.as_ref().filter(|_| self.stay.ended.is_some()) else { return };
+        self.stay = Stay { absence: away.id.clone(), began: away.began(self.stay.began), ..Stay::default() };
+        self.status = if self.status.is_over() { Status::Closed } else { Status::Open };
+        (self.backoff, self.unsure, self.inbox.waiting_since, self.inbox.is_explained) = (0, None, None, false);
+        self.questions.list.iter_mut().for_each(|question| question.is_stale = true);
+        self.letters.iter_mut().for_each(|letter| letter.is_stale = true);
+        self.inbox.news.replies.iter_mut().for_each(|reply| reply.stale = true);
+        // Only the main chat's strays are still held. They were in that absence's brief, and no agent will ask.
+        self.inbox.held.clear();
+    }
+
+    fn receive(&mut self, message: Message) {
+        match message.source {
+            Source::Ours if self.label.is_some() => {}
+            Source::Ours => {
+                // Only a thread's first post is known by its words: by the tag that ends them.
+                let text = message.text.rsplit(' ').next().filter(|tag| tag.starts_with('#')).unwrap_or_default();
+                remember(&mut self.echoes, Message { text: text::one_line(text, 10), ..message }, 100);
+            }
+            _ => self.letters.push_back(Letter { is_stale: self.is_from_before(&message), message, via: Via::Thread }),
+        }
+    }
+
+    fn tried_at(&self) -> Option<Millis> {
+        self.outbox.unsent.front()?.tried_at
+    }
+
+    fn clear_doubt(&mut self) {
+        self.outbox.unsent.front_mut().into_iter().for_each(|unsent| unsent.tried_at = None);
+    }
+
+    fn next_post(&mut self, moment: &Moment) -> Option<Effect> {
+        // Before a question goes into doubt, and holds them up.
+        self.hear(moment);
+        let is_moot = |role| matches!(role, Role::Question(n) if !self.questions.get(n).is_some_and(|q| q.is_open()));
+        self.outbox.unsent.retain(|unsent| unsent.tried_at.is_some() || !is_moot(unsent.role));
+        self.outbox.delay = None;
+        let after = self.outbox.last_post();
+        let unsent = self.outbox.unsent.front_mut()?;
+        let was_tried = unsent.tried_at.is_some();
+        // While the human is present only `close` posts.
+        if !was_tried && moment.away.is_none() && !self.status.is_over() {
+            return None;
+        }
+        let (tried_at, mut post) = (*unsent.tried_at.get_or_insert(moment.now), unsent.post.clone());
+        let to = match (self.label.clone(), self.root.clone()) {
+            (None, _) => To::MainChat,
+            (Some(label), Some(root)) => To::Thread { label, root },
+            (Some(label), None) => {
+                post.text += &format!(" #{}", self.tag);
+                To::NewThread { label, tag: self.tag.clone() }
+            }
+        };
+        let outgoing = Outgoing { post, to, after, tried_at };
+        Some(if was_tried { Effect::Find(outgoing) } else { Effect::Send(outgoing) })
+    }
+
+    /// Applies the fate of the first unsent post, and says what follows.
+    fn conclude(&mut self, fate: Result<Posted, Failure>, moment: &Moment) -> Option<Effect> {
+        match fate {
+            Ok(posted) => self.posted(posted),
+            Err(Failure::Later(why) | Failure::InDoubt(why)) => {
+                self.outbox.delay = Some(why);
+                return None;
+            }
+            Err(Failure::NeedsCall(call)) => return Some(Effect::Call(call)),
+            Err(Failure::ThreadGone) if !self.has_restarted => {
+                self.has_restarted = true;
+                self.start_over();
+            }
+            Err(Failure::Refused(error)) => return self.give_up(error, false, moment),
+            Err(Failure::Unknowable(error)) => return self.give_up(error, true, moment),
+            Err(failure) => return Some(self.withdraw(failure.into())),
+        }
+        self.next_post(moment)
+    }
+
+    fn posted(&mut self, Posted { mark, root }: Posted) {
+        let Some(unsent) = self.outbox.unsent.pop_front() else { return };
+        if self.label.is_some() {
+            self.root.get_or_insert_with(|| root.unwrap_or_else(|| mark.clone()));
+        }
+        self.stay.first_post.get_or_insert_with(|| mark.clone());
+        match unsent.role {
+            // Only its last part rings.
+            Role::Question(number) if unsent.post.rings => {
+                self.questions.get_mut(number).into_iter().for_each(|question| question.posted = Some(mark.clone()));
+            }
+            Role::Call => self.overtake(&mark),
+            _ => {}
+        }
+        self.outbox.record(mark, unsent.role);
+    }
+
+    fn overtake(&mut self, mark: &str) {
+        for question in self.questions.list.iter_mut().filter(|question| question.is_posted()) {
+            question.overtaken.get_or_insert_with(|| mark.into());
+        }
+    }
+
+    fn give_up(&mut self, error: Error, may_have_arrived: bool, moment: &Moment) -> Option<Effect> {
+        let (unsent, after) = (self.outbox.unsent.pop_front()?, self.outbox.last_post());
+        match (unsent.role, may_have_arrived) {
+            // Its number proves that the human saw it. A plain reply does not.
+            (Role::Question(number), true) => (self.questions.get_mut(number).into_iter()).for_each(|question| {
+                (question.posted, question.overtaken) = (Some(after.clone()), Some(after.clone()))
+            }),
+            (Role::Question(number), false) => self.questions.forget(number),
+            (Role::Call, true) => self.overtake(&after),
+            _ => {}
+        }
+        if unsent.author != Author::Earlier {
+            return Some(self.withdraw(error));
+        }
+        let post = text::one_line(&unsent.post.text, 80);
+        self.inbox.news.failures.push(format!("About the earlier post {post:?}: {error}"));
+        self.next_post(moment)
+    }
+
+    /// Takes back this verb's own posts: its caller sees the error, and may say them again.
+    fn withdraw(&mut self, error: Error) -> Effect {
+        let unsent = std::mem::take(&mut self.outbox.unsent).into_iter();
+        let (own, kept): (Vec<_>, Vec<_>) =
+            unsent.partition(|unsent| unsent.author == Author::ThisVerb && unsent.tried_at.is_none());
+        self.outbox.unsent = kept.into();
+        for unsent in own {
+            match unsent.role {
+                Role::Question(number) => self.questions.forget(number),
+                Role::Header => self.stay.is_announced = false,
+                _ => {}
+            }
+        }
+        if self.label.is_some() && self.root.is_none() && !self.has_unsent() {
+            (self.status, self.stay.is_announced) = (Status::Closed, false);
+        }
+        Effect::Fail(error)
+    }
+}

@@ -1,0 +1,136 @@
+//! What passes between the protocol and a transport.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::sys::error::Error;
+
+/// A message's place in its chat. Marks are unique there, and sort in the order in which the phone shows them.
+pub type Mark = String;
+
+/// Unix time in milliseconds.
+pub type Millis = i64;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Post {
+    pub text: String,
+    /// Whether the phone should ring.
+    pub rings: bool,
+    /// For buttons. The text names them too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<String>,
+}
+
+/// A post, with all that it takes to send it or to look for it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Outgoing {
+    pub post: Post,
+    pub to: To,
+    /// Our last confirmed post there, or nothing. Posts go out one at a time.
+    pub after: Mark,
+    pub tried_at: Millis,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum To {
+    MainChat,
+    /// The post opens the session's thread. `tag` ends its text, and no other post's.
+    NewThread {
+        label: String,
+        tag: String,
+    },
+    Thread {
+        label: String,
+        root: Mark,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Posted {
+    pub mark: Mark,
+    /// What names a new thread, where that is not the mark of its first post.
+    pub root: Option<Mark>,
+}
+
+impl From<Mark> for Posted {
+    fn from(mark: Mark) -> Self {
+        Self { mark, root: None }
+    }
+}
+
+/// What a phone sends by itself, such as a reaction, is no message.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub mark: Mark,
+    pub at: Millis,
+    /// Empty if nothing in it can be read as text.
+    pub text: String,
+    /// Names or kinds.
+    pub attachments: Vec<String>,
+    pub quotes: Option<Mark>,
+    pub source: Source,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    #[default]
+    Typed,
+    /// The human sent it, but the words are not theirs, so it answers nothing.
+    Shared,
+    /// On the button of this option, under the post that it quotes.
+    Tap(usize),
+    /// A post of afkswitch's, read back.
+    Ours,
+}
+
+/// How far a thread or the main chat has been read. A transport uses whichever part is safe for it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cursor {
+    pub after: Mark,
+    pub seen: Vec<String>,
+}
+
+/// Something small to do on the phone, whose failure loses nothing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Chore {
+    /// Show, without ringing, that this message was read.
+    Receipt(Mark),
+    /// Take the buttons off this post.
+    RemoveButtons(Mark),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Failure {
+    /// Nothing was posted, and trying later may work.
+    Later(String),
+    /// It may have been posted, and `find` will tell.
+    InDoubt(String),
+    /// It may have been posted, there is no way to find out, and it must not be sent again.
+    Unknowable(Error),
+    /// Nothing was posted, and nothing will be until the human fixes this.
+    Blocked(Error),
+    /// This post did not arrive, and never will.
+    Refused(Error),
+    ThreadGone,
+    /// Only the model can do it, by this tool call. A post is in doubt from then on.
+    NeedsCall(Value),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Blocked(error)
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Later(why) | Failure::InDoubt(why) => Self::new("unreachable", why, "Try again."),
+            Failure::Blocked(error) | Failure::Refused(error) | Failure::Unknowable(error) => error,
+            Failure::ThreadGone => Self::new("unreachable", "the thread was deleted", "Try again."),
+            Failure::NeedsCall(_) => Self::new("unreachable", "only the session's model can reach this transport", ""),
+        }
+    }
+}

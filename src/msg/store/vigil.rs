@@ -1,0 +1,84 @@
+//! What other processes know of the watch: that it holds a lock, what it last wrote, and that it is not stuck.
+
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::shelf::Shelf;
+use crate::sys::error::{Error, Result};
+use crate::sys::files::{self, Mode};
+
+/// Longer than a long poll and a request that times out.
+const SILENCE: Duration = Duration::from_secs(90);
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Vigil {
+    pub transport: String,
+    /// What only the human can fix. It outlasts the watch, until the transport next works.
+    pub fault: Option<String>,
+    /// Why the last read failed, if that may pass.
+    pub trouble: Option<String>,
+    /// The absence that it listened to until the return.
+    pub completed: Option<String>,
+    #[serde(skip)]
+    pub is_running: bool,
+    #[serde(skip)]
+    is_lively: bool,
+}
+
+impl Vigil {
+    pub fn read(shelf: &Shelf) -> Self {
+        let lock = shelf.path("watch", "lock");
+        let is_running = files::is_locked(&lock);
+        let beat = lock.metadata().and_then(|file| file.modified());
+        // A beat in the future is from before the clock was set back.
+        let is_lively = beat.is_ok_and(|beat| beat.elapsed().unwrap_or_default() < SILENCE);
+        let written = files::read_json(&shelf.dir.join("watch.json")).ok().flatten().unwrap_or_default();
+        Self { is_running, is_lively, ..written }
+    }
+
+    pub fn new(transport: &str) -> Self {
+        Self { transport: transport.into(), ..Self::default() }
+    }
+
+    pub fn is_listening(&self) -> bool {
+        self.is_running && self.is_lively && self.fault.is_none() && !self.transport.is_empty()
+    }
+
+    pub fn listens_to(&self, transport: &str) -> bool {
+        self.is_listening() && self.transport == transport
+    }
+
+    pub fn write(&self, shelf: &Shelf) -> Result<()> {
+        files::write(&shelf.dir.join("watch.json"), files::pretty_json(self).as_bytes(), Mode::Private)
+    }
+
+    /// Records how a try of the transport went, unless a watch is there to do so.
+    pub fn note(shelf: &Shelf, fault: Option<&Error>) {
+        let before = Self::read(shelf);
+        if !before.is_running && (fault.is_some() || before.fault.is_some()) {
+            let _ = Self { fault: fault.map(Error::to_string), ..before }.write(shelf);
+        }
+    }
+}
+
+/// Held by the one watch.
+pub struct Beacon(File);
+
+impl Beacon {
+    pub fn light(shelf: &Shelf) -> Result<Self> {
+        // Others hold it for an instant to see whether it is held.
+        shelf.lock("watch", Duration::from_millis(200)).map(Self).map_err(|error| match error.code {
+            "locked" => {
+                Error::new("locked", "`afkswitch msg watch` is already running", "One is enough for all sessions.")
+            }
+            _ => error,
+        })
+    }
+
+    pub fn beat(&self) {
+        let _ = self.0.set_modified(SystemTime::now());
+    }
+}

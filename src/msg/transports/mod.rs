@@ -1,0 +1,71 @@
+//! The transports. Each is a private module that only moves text, and the protocol knows none of them by name.
+
+pub mod config;
+mod http;
+mod imessage;
+pub mod interface;
+mod slack;
+mod token;
+
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+
+use self::config::Config;
+use self::interface::{Kind, Transport};
+#[cfg(fuzzing)]
+pub use self::{imessage::body::decode as decode_body, slack::text as slack_text};
+use super::protocol::signals::Input;
+use super::protocol::thread::Thread;
+use super::protocol::wire::Failure;
+use crate::sys::error::{Error, Result};
+use crate::sys::text;
+
+/// The first is the default.
+pub static ALL: &[&Kind] = &[&slack::KIND, &imessage::KIND];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    ALL.iter().map(|kind| kind.name)
+}
+
+pub fn named(name: &str) -> Result<&'static Kind> {
+    ALL.iter().copied().find(|kind| kind.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+        let fix = format!("Use one of {}.", names().collect::<Vec<_>>().join(", "));
+        Error::new("usage", format!("there is no transport {:?}", text::one_line(name, 40)), fix)
+    })
+}
+
+/// The transport of the last successful setup.
+pub fn preferred() -> Result<&'static Kind> {
+    let expected = format!("one of {}", names().collect::<Vec<_>>().join(", "));
+    Ok(Config::messaging()?.optional("transport", &expected, |name| named(name).ok())?.unwrap_or(ALL[0]))
+}
+
+/// A transport, ready for use.
+pub struct Link {
+    pub kind: &'static Kind,
+    pub transport: Box<dyn Transport>,
+}
+
+impl Link {
+    /// Reads the config and makes every check that needs no network.
+    pub fn to(kind: &'static Kind) -> Result<Self> {
+        Ok(Self { kind, transport: (kind.connect)(&kind.config()?)? })
+    }
+
+    pub fn carries(&self, thread: &Thread) -> bool {
+        (thread.transport(), thread.recipient()) == (self.kind.name, self.transport.recipient())
+    }
+
+    /// The input that brings a thread here.
+    pub fn moving(&self) -> Input {
+        // std seeds its hashers from the system's randomness.
+        let tag = format!("{:06x}", RandomState::new().hash_one(()) >> 40);
+        Input::Move { transport: self.kind.name.into(), recipient: self.transport.recipient().into(), tag }
+    }
+
+    /// Waits for a read ahead of the polls.
+    pub fn take_turn(&self, within: Duration) -> Result<(), Failure> {
+        let turn = self.transport.book_read(true, within);
+        turn.map(std::thread::sleep).ok_or_else(|| Failure::Later("the rate limit allowed no read".into()))
+    }
+}

@@ -1,0 +1,109 @@
+//! One call to Slack's Web API, and what its failure means.
+
+use serde_json::Value;
+
+use super::ration::Ration;
+use crate::msg::protocol::wire::Failure;
+use crate::msg::transports::config::Config;
+use crate::msg::transports::http::{self, Http};
+use crate::msg::transports::token::Token;
+use crate::sys::error::{Error, Result};
+use crate::sys::{env, text};
+
+pub const TOKEN: Token = Token {
+    service: "Slack",
+    variable: "SLACK_BOT_TOKEN",
+    shape: "which starts with xoxb-",
+    is_one: |word| word.contains("xoxb-") || word.contains("xoxp-"),
+    instead: "",
+};
+
+const SETUP: &str = "`afkswitch msg setup slack`";
+
+pub struct Api {
+    http: Http,
+    token: String,
+    pub ration: Ration,
+}
+
+impl Api {
+    pub fn new(config: &Config) -> Result<Self> {
+        let http = Http::new(config, "https://slack.com/api")?;
+        Ok(Self { http, token: TOKEN.read(config)?, ration: Ration::new(&env::state_dir()?) })
+    }
+
+    pub fn is_bot(&self) -> bool {
+        self.token.contains("xoxb-")
+    }
+
+    /// Always a form: Slack refuses JSON for its reading methods.
+    pub fn call(&self, method: &str, form: &[(&str, &str)]) -> Result<Value, Failure> {
+        let limited = || Failure::Later("Slack has asked us to slow down".into());
+        if self.ration.is_held(method) {
+            return Err(limited());
+        }
+        let in_doubt = |cause: ureq::Error| {
+            Failure::InDoubt(format!(
+                "Slack did not answer ({cause}); check the network, the proxy and the system's certificates"
+            ))
+        };
+        let request = self
+            .http
+            .agent
+            .post(format!("{}/{method}", self.http.base))
+            .header("Authorization", format!("Bearer {}", self.token));
+        let mut response = request.send_form(form.iter().copied()).map_err(in_doubt)?;
+        let retry_after = response.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+        let status = response.status();
+        let body = http::json(&mut response);
+        match body["error"].as_str() {
+            code if status == 429 || matches!(code, Some("ratelimited" | "rate_limited")) => {
+                self.ration.hold(method, retry_after.unwrap_or(5));
+                Err(limited())
+            }
+            Some(code) if !status.is_server_error() => {
+                Err(refusal(&text::one_line(&code.replace(&self.token, ""), 60), &body))
+            }
+            _ if body["ok"] == true => Ok(body),
+            _ => Err(Failure::InDoubt(format!("Slack gave no usable answer (HTTP {})", status.as_u16()))),
+        }
+    }
+}
+
+fn refusal(code: &str, body: &Value) -> Failure {
+    let error = |name, fix: &str| Error::new(name, format!("Slack answered {code}"), fix);
+    Failure::Blocked(match code {
+        "internal_error" | "fatal_error" | "service_unavailable" | "request_timeout" => {
+            return Failure::InDoubt(format!("Slack answered {code}"));
+        }
+        // Both pass once the workspace has moved into its organization.
+        "team_added_to_org" | "org_login_required" => return Failure::Later(format!("Slack answered {code}")),
+        "thread_not_found" | "message_not_found" | "cannot_reply_to_message" => return Failure::ThreadGone,
+        "no_text" | "msg_too_long" => return Failure::Refused(error("invalid_text", "Send it in other words.")),
+        "not_authed"
+        | "invalid_auth"
+        | "token_revoked"
+        | "token_expired"
+        | "account_inactive"
+        | "not_allowed_token_type" => error(
+            "bad_token",
+            "Copy the Bot User OAuth Token from your app's OAuth & Permissions page to SLACK_BOT_TOKEN, or to where token_command reads it.",
+        ),
+        "missing_scope" => {
+            let needed = text::one_line(body["needed"].as_str().unwrap_or("chat:write, im:write and im:history"), 100);
+            error(
+                "missing_scope",
+                &format!("Add {needed} on your app's OAuth & Permissions page, then reinstall the app."),
+            )
+        }
+        "channel_not_found" | "not_in_channel" | "is_archived" => error(
+            "bad_channel",
+            &format!("This token cannot use `channel_id`: run {SETUP}, which opens the bot's own DM."),
+        ),
+        "user_not_found" | "user_disabled" => {
+            error("bad_user", &format!("Give {SETUP} your own member ID with --user-id."))
+        }
+        "messages_tab_disabled" => error("slack_refused", "Turn on the Messages tab on your app's App Home page."),
+        _ => error("slack_refused", &format!("Check the app's settings, then run {SETUP}.")),
+    })
+}

@@ -1,0 +1,120 @@
+//! One rate limit for every session on the machine, kept in a locked file.
+//!
+//! Slack allows 50 reads a minute. Polls queue 1.7 s apart, which is at most 36. A command's first look, or the read
+//! of a thread that has news, may jump that queue 12 times a minute.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+use crate::sys::clock;
+use crate::sys::files::{self, Mode};
+
+const POLL_GAP_MS: u64 = 1700;
+const URGENT_A_MINUTE: usize = 12;
+const MINUTE_MS: u64 = 60_000;
+const READ: &str = "conversations.replies";
+
+pub struct Ration(Utf8PathBuf);
+
+/// Times are Unix milliseconds.
+#[derive(Default, Serialize, Deserialize)]
+struct Ledger {
+    written: u64,
+    next_poll: u64,
+    urgent: Vec<u64>,
+    /// Until when Slack has asked us to leave each method alone.
+    holds: BTreeMap<String, u64>,
+}
+
+impl Ration {
+    pub fn new(dir: &Utf8Path) -> Self {
+        Self(dir.join("slack-pace.json"))
+    }
+
+    /// With a ledger that cannot be written, each process keeps the gap by itself: replies must still be heard.
+    pub fn book_read(&self, is_urgent: bool, within: Duration) -> Option<Duration> {
+        let alone =
+            || Some(Duration::from_millis(if is_urgent { 0 } else { POLL_GAP_MS })).filter(|&gap| gap <= within);
+        self.edit(|ledger, now| ledger.book(is_urgent, within, now)).unwrap_or_else(alone)
+    }
+
+    pub fn hold(&self, method: &str, seconds: u64) {
+        self.edit(|ledger, now| ledger.holds.insert(method.into(), now + seconds.min(3600) * 1000));
+    }
+
+    pub fn is_held(&self, method: &str) -> bool {
+        let (ledger, now) = self.read();
+        ledger.holds.get(method).is_some_and(|&until| until > now)
+    }
+
+    /// A ledger that is damaged, or from before the clock was set back, starts again.
+    fn read(&self) -> (Ledger, u64) {
+        let ledger = files::read_json::<Ledger>(&self.0).ok().flatten();
+        let now = clock::millis(clock::now()).unsigned_abs();
+        (ledger.filter(|ledger| ledger.written <= now).unwrap_or_default(), now)
+    }
+
+    fn edit<T>(&self, change: impl FnOnce(&mut Ledger, u64) -> T) -> Option<T> {
+        let _lock = files::lock(&self.0.with_extension("lock"), Duration::from_secs(10)).ok()?;
+        let (mut ledger, now) = self.read();
+        let result = change(&mut ledger, now);
+        files::write(&self.0, files::pretty_json(&Ledger { written: now, ..ledger }).as_bytes(), Mode::Private).ok()?;
+        Some(result)
+    }
+}
+
+impl Ledger {
+    fn book(&mut self, is_urgent: bool, within: Duration, now: u64) -> Option<Duration> {
+        let earliest = self.holds.get(READ).map_or(now, |&until| until.max(now));
+        self.urgent.retain(|&at| at + MINUTE_MS > now);
+        if is_urgent && earliest == now && self.urgent.len() < URGENT_A_MINUTE {
+            self.urgent.push(now);
+            self.next_poll = self.next_poll.max(now + POLL_GAP_MS);
+            return Some(Duration::ZERO);
+        }
+        let at = self.next_poll.max(earliest);
+        let wait = Some(Duration::from_millis(at - now)).filter(|&wait| wait <= within)?;
+        self.next_poll = at + POLL_GAP_MS;
+        Some(wait)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// When each read happens, for sessions that read again as soon as they may.
+    fn reads(sessions: usize, urgent_percent: u8) -> Vec<(u64, usize)> {
+        let (mut ledger, mut rng) = (Ledger::default(), fastrand::Rng::with_seed(7));
+        let mut ready = vec![0; sessions];
+        let mut reads = Vec::new();
+        for _ in 0..2000 {
+            let (session, &now) = ready.iter().enumerate().min_by_key(|(_, at)| **at).unwrap();
+            let at = now + ledger.book(rng.u8(..100) < urgent_percent, Duration::MAX, now).unwrap().as_millis() as u64;
+            reads.push((at, session));
+            ready[session] = at + rng.u64(..300);
+        }
+        reads.sort();
+        reads
+    }
+
+    #[test]
+    fn no_minute_has_fifty_reads_and_no_session_starves() {
+        for (sessions, urgent_percent) in [(1, 0), (10, 0), (10, 30), (10, 100), (40, 50)] {
+            let reads = reads(sessions, urgent_percent);
+            assert!(reads.windows(50).all(|fifty| fifty[49].0 - fifty[0].0 > MINUTE_MS));
+            let own: Vec<_> = reads.iter().filter(|read| read.1 == 0).collect();
+            assert!(own.windows(2).all(|two| two[1].0 - two[0].0 <= POLL_GAP_MS * (sessions as u64 + 1)));
+        }
+    }
+
+    #[test]
+    fn retry_after_holds_every_read() {
+        let mut ledger = Ledger { holds: [(READ.into(), 30_000)].into(), ..Ledger::default() };
+        assert_eq!(ledger.book(true, Duration::from_secs(20), 0), None);
+        assert_eq!(ledger.book(true, Duration::from_secs(40), 0), Some(Duration::from_secs(30)));
+    }
+}

@@ -1,0 +1,64 @@
+//! Slack's step of `msg setup`.
+
+use clap::Arg;
+use serde_json::Value;
+
+use super::api::{Api, TOKEN};
+use super::ids;
+use crate::msg::transports::config::Config;
+use crate::msg::transports::interface::{self, Interview};
+use crate::msg::transports::token;
+use crate::sys::error::{Error, Result};
+
+pub fn flags() -> Vec<Arg> {
+    vec![
+        interface::flag("user-id", "ID", "Slack: your member ID, from your profile's \"Copy member ID\""),
+        token::flag(),
+    ]
+}
+
+/// Checks the token, asks for the member ID if the config has none, and opens the DM.
+pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
+    if let Some(typed) = interview.flag("user-id") {
+        config.set("user_id", typed_user_id(typed)?);
+    }
+    if !TOKEN.set_up(config, interview)? {
+        let steps = include_str!("../../../../manifests/slack/steps.txt");
+        (interview.say)(&steps.replace("{manifest}", include_str!("../../../../manifests/slack/app.yaml")));
+    }
+    let api = Api::new(config)?;
+    let identity = api.call("auth.test", &[])?;
+    let user = match (config.optional("user_id", ids::USER, ids::user)?, identity["user_id"].as_str()) {
+        (Some(user), _) => user,
+        (None, Some(own)) if !api.is_bot() => own.into(),
+        (None, _) => {
+            typed_user_id(&interface::ask("Your Slack member ID (your profile > ⋮ > Copy member ID):", "--user-id")?)?
+        }
+    };
+    if api.is_bot() && identity["user_id"] == *user {
+        return Err(Error::new("bad_user", format!("{user} is the bot's ID"), "Give your own with --user-id."));
+    }
+    // A channel is the human's own choice. A DM may be wickdninja/afk's, which a bot cannot use.
+    let chosen = config.value("channel_id").and_then(Value::as_str).and_then(|typed| ids::id(typed.trim(), "CG"));
+    let channel = match chosen {
+        Some(channel) => channel.into(),
+        None => api.call("conversations.open", &[("users", &user)])?["channel"]["id"].take(),
+    };
+    config.set("user_id", user);
+    config.set("channel_id", channel);
+    if let Some(host) = identity["url"].as_str().and_then(ids::host) {
+        config.set("workspace_host", host);
+    }
+    (interview.say)(match api.is_bot() {
+        true => "The bot token works.",
+        false => {
+            "The user token works, but Slack does not notify you of your own posts. Only a bot token makes the phone ring."
+        }
+    });
+    Ok(())
+}
+
+fn typed_user_id(typed: &str) -> Result<String> {
+    let fix = format!("Give {}, from your Slack profile.", ids::USER);
+    ids::user(typed.trim()).ok_or_else(|| Error::new("bad_user", "that is no member ID", fix))
+}

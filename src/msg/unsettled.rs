@@ -1,0 +1,44 @@
+//! What is still open between the phone and the sessions, for the brief.
+
+use super::protocol::thread::Thread;
+use super::store::shelf::{self, Shelf};
+use super::transports::config::Config;
+use crate::presence::absence::Absence;
+use crate::presence::state;
+use crate::sessions::brief::{Brief, PhoneItem, Unsettled};
+use crate::sessions::page;
+use crate::sessions::style::Style;
+
+pub fn items(shelf: &Shelf, absence: &Absence) -> Vec<PhoneItem> {
+    let mut items = Vec::new();
+    for (key, record) in shelf.all().into_iter().filter(|(_, it)| it.thread.absence() == absence.since.text) {
+        let label = if shelf::is_chat(&key) { "No session" } else { record.thread.label() };
+        let item = |kind| PhoneItem { session: record.session.session.clone(), label: label.into(), kind };
+        items.extend(of(&record.thread).map(item));
+    }
+    items.sort_by(|a, b| a.label.cmp(&b.label));
+    items
+}
+
+fn of(thread: &Thread) -> impl Iterator<Item = Unsettled> {
+    let unread = |text: &str| Unsettled::Unread(if text.is_empty() { "[an attachment]" } else { text }.into());
+    let open = thread.unanswered().map(|it| Unsettled::Question { text: it.text().into(), is_posted: it.is_posted() });
+    open.chain(thread.unread().into_iter().map(unread))
+}
+
+/// A setting that cannot be read lets nothing out.
+pub fn style() -> Style {
+    Style { has_quotes: Config::messaging().and_then(|config| config.is_on("quotes")).unwrap_or(false), ..Style::PLAIN }
+}
+
+/// The answer to `status` in the main chat.
+pub fn brief(shelf: &Shelf) -> String {
+    let Some(away) = state::read(&shelf.dir).ok().and_then(|found| Some(Absence::of(&shelf.dir, found.absence()?)))
+    else {
+        return String::new();
+    };
+    // Among what reached no session is this very `status`.
+    let mut items = items(shelf, &away);
+    items.retain(|item| item.label != "No session");
+    page::text(&Brief::gather(&away, items, None), style())
+}

@@ -1,0 +1,111 @@
+//! The first half of a verb: find the thread, change it, and post.
+
+use std::cell::LazyCell;
+use std::time::{Duration, Instant};
+
+use super::answer::{Answer, Outcome};
+use super::verb::Verb;
+use crate::msg::chat::Chat;
+use crate::msg::protocol::signals::Input;
+use crate::msg::protocol::thread::Thread;
+use crate::msg::store::absence;
+use crate::msg::store::desk::{self, Desk, PATIENCE};
+use crate::msg::store::handles::{self, Holder, Request};
+use crate::msg::store::owner::{Caller, Owner};
+use crate::msg::store::shelf::{self, Shelf};
+use crate::msg::transports::{self, Link};
+use crate::sessions::survey::Survey;
+use crate::sys::error::{Error, Result};
+use crate::sys::{clock, platform};
+
+/// How long `close` keeps trying to send, since no later command will.
+const LAST_CHANCE: Duration = Duration::from_secs(20);
+
+/// After `/clear` any verb finds the process's thread. After a restart, `open` takes the one left in its worktree.
+pub fn own_thread(shelf: &Shelf, caller: &Caller, verb: &Verb) -> Result<Option<Thread>> {
+    let read = || match shelf.read(&caller.key) {
+        // The desk sets it aside.
+        Err(error) if error.code == "invalid_file" => Ok(None),
+        read => read.map(|record| record.map(|record| record.thread)),
+    };
+    if shelf.path(&caller.key, "json").exists() {
+        return read();
+    }
+    let alive = LazyCell::new(|| {
+        let listing = Survey::once(clock::now(), None, None);
+        let alive = listing.sessions.into_iter().filter(|session| session.alive == Some(true));
+        alive.map(|listed| Some(listed.session.id)).collect::<Vec<_>>()
+    });
+    let is_cleared = |old: &Owner| old.pid.is_some() && old.pid == caller.owner.pid;
+    // A listing that lacks the caller proves nothing about another.
+    let is_unlisted =
+        |old: &Owner| old.session.is_some() && alive.contains(&caller.owner.session) && !alive.contains(&old.session);
+    let has_departed = |old: &Owner| old.pid.map_or_else(|| is_unlisted(old), platform::has_exited);
+    let mut left: Vec<_> = shelf.all().into_iter().filter(|(key, _)| !shelf::is_chat(key)).collect();
+    left.retain(|(_, it)| it.session.worktree == caller.owner.worktree);
+    left.retain(|(_, it)| !it.thread.status().is_over() || !it.thread.unread().is_empty());
+    left.retain(|(_, it)| is_cleared(&it.session) || (matches!(verb, Verb::Open { .. }) && has_departed(&it.session)));
+    let best =
+        left.into_iter().max_by_key(|(_, it)| (is_cleared(&it.session), it.thread.began(), it.thread.root().cloned()));
+    best.map_or(Ok(()), |(key, _)| desk::hand_on(shelf, &key, &caller.key, &caller.owner))?;
+    read()
+}
+
+pub fn holder(shelf: &Shelf, caller: &Caller, link: &Link, request: Request) -> Result<Holder> {
+    if !link.kind.is_exclusive {
+        return Ok(Holder::Us);
+    }
+    let away = absence::departure(&shelf.dir)?;
+    handles::request(shelf, caller, link.transport.recipient(), away.as_ref().map(|away| &*away.id), request)
+}
+
+/// Makes this verb's change and posts it. The answer so far has an outcome only if nothing is left to wait for.
+pub fn begin(shelf: &Shelf, caller: &Caller, link: &Link, verb: &Verb) -> Result<Answer> {
+    let (mut answer, is_away) = (Answer::default(), absence::departure(&shelf.dir)?.is_some());
+    let is_closing = matches!(verb, Verb::Close(_));
+    let before = shelf.read(&caller.key).ok().flatten().map(|record| record.thread);
+    let is_over = before.as_ref().is_some_and(|thread| thread.status().is_over());
+    let request = if matches!(verb, Verb::Open { .. }) { Request::Claim } else { Request::Renew };
+    match holder(shelf, caller, link, request)? {
+        Holder::Us => {}
+        _ if is_closing && is_over => {}
+        _ if !is_away && !is_closing => return Ok(answer),
+        Holder::Other(owner) if !is_closing => return Ok(Answer { owner: Some(owner), ..Answer::bare(Outcome::Busy) }),
+        _ => return Ok(Answer { must_open: true, ..Answer::bare(Outcome::Closed) }),
+    }
+    if let Some(old) = before.filter(|old| is_away && old.transport() != link.kind.name) {
+        let unread = |error: Error| format!("Replies over {} may be unread: {error}", old.transport());
+        answer.problems.extend(leave(shelf, caller, &old).err().map(unread));
+    }
+    let mut desk = Desk::open(shelf, &caller.key, Some(&caller.label), PATIENCE)?.with(link);
+    answer.problems.extend(desk.problem.take());
+    desk.give_to(&caller.owner);
+    if is_away {
+        desk.move_to(link)?;
+    }
+    desk.run(verb.input())?;
+    if let Verb::Ask { ask, .. } = verb {
+        answer.question = desk.thread.number_of(&ask.text).filter(|_| is_away && !desk.thread.status().is_over());
+    }
+    if !desk.is_linked() || !(is_away || is_closing) {
+        return Ok(answer);
+    }
+    let give_up = Instant::now() + LAST_CHANCE;
+    let mut flushed = desk.run(Input::Flush);
+    while is_closing && flushed.is_ok() && desk.thread.delay().is_some() && Instant::now() < give_up {
+        std::thread::sleep(Duration::from_secs(1));
+        flushed = desk.run(Input::Flush);
+    }
+    answer.note(flushed);
+    // If the file is behind, only this knows what went out.
+    answer.has_unsent = desk.thread.has_unsent();
+    Ok(answer)
+}
+
+/// A last read of the transport that the thread moves away from.
+fn leave(shelf: &Shelf, caller: &Caller, old: &Thread) -> Result<()> {
+    let link = Link::to(transports::named(old.transport())?)?;
+    Chat::new(shelf, &link).read()?;
+    Desk::open(shelf, &caller.key, Some(&caller.label), PATIENCE)?.with(&link).read()??;
+    holder(shelf, caller, &link, Request::Release).map(drop)
+}

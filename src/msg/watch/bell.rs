@@ -1,0 +1,27 @@
+//! `msg ring`: the hook by which a host watches a session's ring and wakes it. It only reads.
+
+use crate::host_api::host::Host;
+use crate::host_api::payload::Payload;
+use crate::host_api::waking::Bell;
+use crate::presence::{ring, state};
+use crate::sys::env;
+
+pub enum Chime {
+    /// For standard output.
+    Reply(String),
+    /// For standard error, with the exit status that wakes the session.
+    Wake(&'static str, u8),
+}
+
+pub fn answer(host: &Host, payload: &Payload) -> Option<Chime> {
+    let dir = env::state_dir().ok().filter(|dir| state::has_messaging(dir))?;
+    match host.waking?.bell?(payload)? {
+        Bell::Started { session, watch } => Some(Chime::Reply(watch(&ring::file(&dir, &session)?))),
+        // Other tools' files start this hook too.
+        Bell::Changed { session, file, status } => {
+            let is_ours = file.ends_with(ring::file(&dir, &session)?.strip_prefix(&dir).ok()?);
+            let is_away = state::read(&dir).ok()?.absence().is_some();
+            (is_ours && is_away && ring::is_rung(&dir, &session)).then_some(Chime::Wake(ring::LINE, status))
+        }
+    }
+}

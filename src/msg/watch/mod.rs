@@ -1,0 +1,88 @@
+//! `msg watch`: the machine's one ear while the human is away. One thread listens to the phone, and one to the sessions.
+
+pub mod bell;
+mod ear;
+mod journal;
+mod reports;
+mod round;
+pub mod start;
+
+use std::sync::{Mutex, mpsc};
+use std::time::Duration;
+
+use self::ear::Ear;
+use self::journal::Journal;
+use self::round::Rounds;
+use super::checks;
+use super::protocol::wire::Failure;
+use super::store::absence::{self, departure};
+use super::store::owner::Caller;
+use super::store::shelf::Shelf;
+use super::store::vigil::{Beacon, Vigil};
+use super::transports::config::Config;
+use super::transports::interface::Kind;
+use super::transports::{self, Link};
+use crate::sys::env;
+use crate::sys::error::{Error, Result};
+
+const BACK: &str = "You are back. Stopped watching.";
+
+pub fn run(kind: Option<&'static Kind>, say: fn(&str)) -> Result<()> {
+    let shelf = Shelf { dir: env::state_dir()? };
+    let kind = kind.map_or_else(transports::preferred, Ok)?;
+    if !kind.is_direct {
+        let what = format!("there is no watch for {}, which only a session's model can reach", kind.name);
+        return Err(Error::new("usage", what, "Type /loop /afk in a session, or set up another transport."));
+    }
+    let is_away = departure(&shelf.dir)?.is_some();
+    // A model may get to it after the human has returned, and then nobody would stop it.
+    if !is_away && Caller::find()?.host.is_some() {
+        say("The human is present, so there is nothing to watch.");
+        return Ok(());
+    }
+    let link =
+        Link::to(kind).inspect_err(|fault| Vigil::note(&shelf, Some(fault).filter(|it| it.code == "no_token")))?;
+    Config::messaging()?.is_on("quotes")?;
+    if !Vigil::read(&shelf).is_running {
+        match checks::try_token(&shelf, &link) {
+            Err(Failure::Later(why) | Failure::InDoubt(why)) => {
+                say(&format!("Warning: {why}. The watch keeps trying."))
+            }
+            tried => tried?,
+        }
+    }
+    let beacon = Beacon::light(&shelf)?;
+    beacon.beat();
+    Vigil::new(kind.name).write(&shelf)?;
+    if !is_away {
+        say("You are not marked away. Watching starts when you leave.");
+    }
+    while !departure(&shelf.dir).is_ok_and(|away| away.is_some()) {
+        beacon.beat();
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    say(&format!(
+        "Watching the sessions, and listening to your phone over {}. This ends when you are back.",
+        kind.name
+    ));
+    absence::after_return(&shelf.dir, move || {
+        say(BACK);
+        std::process::exit(0)
+    });
+
+    let (running, (knock, knocks)) = (Mutex::new(Vec::new()), mpsc::channel());
+    let mut rounds = Rounds::new(&shelf, &link, &running, Journal::new(say));
+    // First, so that the ear knows every session before it routes a message.
+    rounds.make();
+    std::thread::scope(|scope| {
+        let ear = Ear { shelf: &shelf, link: &link, running: &running, beacon: &beacon, knock };
+        scope.spawn(move || ear.listen(Journal::new(say)));
+        while departure(&shelf.dir) != Ok(None) {
+            let _ = knocks.recv_timeout(Duration::from_millis(500));
+            rounds.make();
+        }
+        // The ear takes a last look. If it hangs, or waits for news, the return ends the process all the same.
+    });
+    say(BACK);
+    Ok(())
+}
