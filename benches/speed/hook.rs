@@ -16,11 +16,14 @@ const CODE: &str = "    let name = format!(\"{}: {}\", entry.path().display(), c
 
 /// Tool calls and their 2 KB results, `length` bytes of them or a step less.
 pub fn steps(dialect: Dialect, text: &str, at: &str, length: usize) -> String {
-    let output = text.repeat(2000 / text.len());
+    steps_with(dialect, &text.repeat(2000 / text.len()), at, length)
+}
+
+fn steps_with(dialect: Dialect, output: &str, at: &str, length: usize) -> String {
     let step = |n: usize| {
         dialect.tool_call(&format!("{n:04}"), at)
-            + &dialect.tool_finished(&output, at)
-            + &dialect.tool_result(&output, at)
+            + &dialect.tool_finished(output, at)
+            + &dialect.tool_result(output, at)
     };
     (0..length / step(0).len()).map(step).collect()
 }
@@ -77,6 +80,41 @@ pub fn cases(programs: &Programs) {
                     from_file(scratch, dialect, &payload),
                 );
             }
+        }
+    }
+}
+
+/// The dearest cases: 100 MB really on disk with no notice in the tail, and large results there and in the payload.
+pub fn written(programs: &Programs) {
+    println!("{:<48}{:>10}{:>10}{:>10}", "presence-hook, 100 MB written out", "empty", "installed", "static");
+    for (dialect, kb) in Dialect::BOTH.into_iter().flat_map(|dialect| [(dialect, 4), (dialect, 30)]) {
+        let ((away, _), (present, _)) = (machine("afk"), machine("available"));
+        let result = CODE.repeat(kb * 1024 / CODE.len() + 1);
+        let text = steps_with(dialect, &result, BEFORE, 1_000_000).repeat(100);
+        // Claude Code works out this path from the parent's. As a session's, it is a path like any other.
+        let own = away.write("parent/subagents/agent-a.jsonl", text);
+        File::open(&own).and_then(|file| file.sync_all()).unwrap();
+        let session = payload(dialect, &own, result.len());
+        let named = if dialect == Dialect::Claude { away.path("parent.jsonl") } else { own };
+        let subagent = payload(dialect, &named, result.len()).replacen('{', r#"{"agent_id":"a","#, 1);
+        let (rung, _) = machine("afk");
+        rung.write("home/.afkswitch/messaging.json", "{}");
+        rung.write("home/.afkswitch/rings/s", "1");
+        let cases = [
+            ("away, no notice", &away, &session, "keep going"),
+            ("away, no notice, rung", &rung, &session, "--timeout 0"),
+            ("away, no notice, subagent", &away, &subagent, "your parent"),
+            ("present, no notice", &present, &session, "status: available"),
+            ("present, no notice, subagent", &present, &subagent, "status: available"),
+        ];
+        for (case, scratch, payload, words) in cases {
+            assert!(scratch.hook(&["--host", dialect.name()], payload).contains(words), "{case}");
+            compare(
+                &format!("{}, {kb} KB, {case}", dialect.name()),
+                programs,
+                1000,
+                from_file(scratch, dialect, payload),
+            );
         }
     }
 }

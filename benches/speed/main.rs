@@ -1,5 +1,5 @@
 //! `cargo bench`: whole processes, interleaved with an empty Rust program, as ratios of median wall times.
-//! Words after `--` pick groups: hook, payload, size, commands, phone.
+//! Words after `--` pick groups: hook, written, payload, size, commands, phone.
 #![allow(clippy::disallowed_methods, reason = "those bans are for the product")]
 
 #[cfg(unix)]
@@ -29,6 +29,7 @@ fn main() {
     let programs = build();
     let groups: &[(&str, Group)] = &[
         ("hook", hook::cases),
+        ("written", hook::written),
         ("payload", hook::payloads),
         #[cfg(target_os = "linux")]
         ("size", hook::size),

@@ -24,6 +24,7 @@ pub fn main() {
     std::panic::set_hook(Box::new(|_| std::process::exit(0)));
     platform::give_up_after_a_second();
     if let Some(reply) = answer() {
+        platform::ignore_broken_pipes();
         let _ = io::stdout().write_all(reply.as_bytes());
     }
 }
@@ -37,7 +38,7 @@ fn answer() -> Option<String> {
     let found = state::read(&dir).ok()?;
     let state = found.state()?;
     let format = if let Audience::Subagent(Some(own)) = trigger.audience { Some(own) } else { hooks.transcript };
-    let tail = || Tail::read(trigger.transcript.as_deref()?, format?, |_| {}).ok();
+    let tail = |scope| Tail::read(trigger.transcript.as_deref()?, format?, scope).ok();
     let speaks = decide::speaks(state, trigger.event, tail);
     let (context, reminder) = match &trigger.audience {
         Audience::Subagent(_) => {

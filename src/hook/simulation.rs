@@ -7,7 +7,7 @@ use time::{Duration, OffsetDateTime};
 
 use super::decide::speaks;
 use super::records::Dialect;
-use super::tests::tail;
+use super::tests::scan;
 use crate::host_api::event::{Event, Start};
 use crate::host_api::transcript::TAIL_BYTES;
 use crate::presence::note::Note;
@@ -147,7 +147,7 @@ impl World<'_> {
     fn hook(&mut self, event: Event) -> bool {
         let is_excused = self.disk.is_empty() || self.lagging.iter().any(|(_, is_away_notice)| *is_away_notice);
         let from = self.disk.len().saturating_sub(TAIL_BYTES as usize);
-        let read = || (!self.disk.is_empty()).then(|| tail(self.dialect, &self.disk[from..], from == 0));
+        let read = |scope| (!self.disk.is_empty()).then(|| scan(self.dialect, &self.disk[from..], from == 0, scope));
         let is_told = self.state.as_ref().is_some_and(|state| speaks(state, event, read));
         match event {
             Event::Prompt => self.record(Dialect::prompt),

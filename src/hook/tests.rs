@@ -5,7 +5,7 @@ use std::io::Read;
 use super::decide::speaks;
 use super::records::Dialect;
 use crate::host_api::event::{Event, Start};
-use crate::host_api::transcript::Tail;
+use crate::host_api::transcript::{Scope, Tail};
 use crate::hosts;
 use crate::presence::note::Note;
 use crate::presence::notice::{Header, render, render_for_subagent};
@@ -29,14 +29,19 @@ fn present() -> State {
     state(Presence::Present, 8)
 }
 
-pub fn tail(dialect: Dialect, bytes: impl Read, is_whole: bool) -> Tail {
-    Tail::scan(bytes, is_whole, hosts::hooks_named(dialect.name()).unwrap().transcript.unwrap(), |_| {}).unwrap()
+fn tail(dialect: Dialect, bytes: impl Read, is_whole: bool) -> Tail {
+    scan(dialect, bytes, is_whole, Scope::NoticesAndHooks)
+}
+
+pub fn scan(dialect: Dialect, bytes: impl Read, is_whole: bool, scope: Scope) -> Tail {
+    Tail::scan(bytes, is_whole, hosts::hooks_named(dialect.name()).unwrap().transcript.unwrap(), scope).unwrap()
 }
 
 /// The answer to every event that reads the transcript. A cut tail starts with half a line.
 fn decide(dialect: Dialect, state: &State, is_whole: bool, lines: &[&str]) -> bool {
     let text = [if is_whole { "" } else { "cut\"}\n" }, &lines.concat()].concat();
-    let answers = READERS.map(|event| speaks(state, event, || Some(tail(dialect, text.as_bytes(), is_whole))));
+    let answers =
+        READERS.map(|event| speaks(state, event, |scope| Some(scan(dialect, text.as_bytes(), is_whole, scope))));
     assert!(answers.iter().all(|answer| *answer == answers[0]));
     answers[0]
 }
@@ -59,7 +64,7 @@ fn with_no_transcript() {
         (Event::Start(Start::Fork), [true, true]),
     ];
     for (event, away_and_present) in table {
-        assert_eq!([away(""), present()].map(|state| speaks(&state, event, || None)), away_and_present, "{event:?}");
+        assert_eq!([away(""), present()].map(|state| speaks(&state, event, |_| None)), away_and_present, "{event:?}");
     }
 }
 
@@ -86,7 +91,7 @@ fn while_away() {
             );
         }
         for start in [Start::Fresh, Start::Compact, Start::Fork, Start::Subagent] {
-            assert!(speaks(&state, Event::Start(start), || Some(tail(dialect, current.as_bytes(), true))));
+            assert!(speaks(&state, Event::Start(start), |_| Some(tail(dialect, current.as_bytes(), true))));
         }
     }
 }
@@ -110,7 +115,7 @@ fn while_present() {
         for (is_whole, lines, expected) in table {
             assert_eq!(decide(dialect, &present(), is_whole, lines), expected, "{lines:?}");
         }
-        assert!(!speaks(&present(), Event::Start(Start::Fresh), || Some(tail(dialect, gone.as_bytes(), true))));
+        assert!(!speaks(&present(), Event::Start(Start::Fresh), |_| Some(tail(dialect, gone.as_bytes(), true))));
     }
 }
 

@@ -23,8 +23,8 @@ impl Payload {
     /// Returns as soon as one object is complete.
     pub fn read(mut input: impl Read) -> Option<Self> {
         let mut scanner = Scanner::default();
-        // A usual payload fits the first buffer, and touching more memory would cost more than reading it.
-        let mut buffer = vec![0; 4096];
+        // No smaller than stdin's own buffer, which is then never touched.
+        let mut buffer = vec![0; 8 * 1024];
         let mut total = 0;
         while total < MAX_PAYLOAD {
             let length = match input.read(&mut buffer) {
@@ -36,7 +36,8 @@ impl Payload {
                 return Some(scanner.payload);
             }
             total += length;
-            if length == buffer.len() {
+            // A fresh page costs more than several reads, so only a huge payload repays a larger buffer.
+            if total > 512 * 1024 {
                 buffer.resize(64 * 1024, 0);
             }
         }

@@ -53,16 +53,23 @@ pub struct Tail {
     pub hook_ran_after: Option<OffsetDateTime>,
 }
 
+/// What to look for in a tail.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    Notices,
+    /// `hook_ran_after` too, for which whole tool results must be parsed.
+    NoticesAndHooks,
+}
+
 impl Tail {
-    /// `also` sees the tail too, a block of whole lines at a time.
-    pub fn read(path: &Utf8Path, format: &Format, also: impl FnMut(&[u8])) -> io::Result<Self> {
+    pub fn read(path: &Utf8Path, format: &Format, scope: Scope) -> io::Result<Self> {
         let (mut file, length) = files::open_regular(path)?;
         let start = length.saturating_sub(TAIL_BYTES);
         file.seek(SeekFrom::Start(start))?;
-        Self::scan(file, start == 0, format, also)
+        Self::scan(file, start == 0, format, scope)
     }
 
-    pub fn scan(input: impl Read, is_whole: bool, format: &Format, mut also: impl FnMut(&[u8])) -> io::Result<Self> {
+    pub fn scan(input: impl Read, is_whole: bool, format: &Format, scope: Scope) -> io::Result<Self> {
         let mut tail = Self { is_whole, ..Self::default() };
         let [notice, compaction] = [format.notice_needle, format.compaction_needle].map(Finder::new);
         let conversation = format.conversation_needles.map(Finder::new);
@@ -78,12 +85,13 @@ impl Tail {
             tail.is_compacted |=
                 tail.newest_notice.is_some() && lines_with(&compaction, after_notice).any(is_compaction);
             let mut lines = lines(block).filter(|line| conversation.iter().any(|needle| needle.find(line).is_some()));
-            while let Some(line) = (!proof.is_complete).then(|| lines.next()).flatten() {
+            while let Some(line) =
+                (scope == Scope::NoticesAndHooks && !proof.is_complete).then(|| lines.next()).flatten()
+            {
                 if let Some(Record::Conversation(at, step)) = (format.parse)(line) {
                     proof.add(at, step);
                 }
             }
-            also(block);
         })?;
         Ok(Self { hook_ran_after: proof.oldest.flatten().filter(|_| proof.is_complete), ..tail })
     }

@@ -28,6 +28,12 @@ mod imp {
         }
     }
 
+    /// Makes a write to a pipe with no reader an error, not a death. Rust's start-up does this, where it runs.
+    pub fn ignore_broken_pipes() {
+        // SAFETY: ignoring a signal installs no handler.
+        unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    }
+
     /// Opening a FIFO would otherwise wait for a writer.
     pub fn never_block(options: &mut OpenOptions) -> &mut OpenOptions {
         options.custom_flags(libc::O_NONBLOCK)
@@ -85,6 +91,8 @@ mod imp {
             std::process::exit(0)
         });
     }
+
+    pub fn ignore_broken_pipes() {}
 
     pub fn never_block(options: &mut OpenOptions) -> &mut OpenOptions {
         options
