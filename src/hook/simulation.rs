@@ -1,4 +1,4 @@
-//! Random lives of a session, against an independent record of what its model has in context.
+//! Random lives of a session or a subagent, against an independent record of what its model has in context.
 //! `AFKSWITCH_RUNS` sets how many, for each transcript format.
 
 use fastrand::Rng;
@@ -20,22 +20,36 @@ use crate::sys::env;
 struct Counts {
     calls: u64,
     changes: u64,
+    /// Notices that told the model nothing new, each within a documented limit.
     repeats: u64,
     /// Model calls that missed a change within a documented limit.
     late: u64,
+}
+
+/// What a record is, known from having written it.
+#[derive(Clone)]
+enum Mark {
+    Notice(State),
+    Compaction,
+    Reply(OffsetDateTime),
 }
 
 struct World<'a> {
     rng: Rng,
     seed: u64,
     dialect: Dialect,
+    is_subagent: bool,
+    /// The host keeps no transcript.
+    is_ephemeral: bool,
     now: OffsetDateTime,
     state: Option<State>,
     /// The newest notice in the model's context, or the absence that a summary kept.
     context: Option<State>,
     disk: Vec<u8>,
-    /// Records that the host has yet to write, and whether each is an away notice.
-    lagging: Vec<(String, bool)>,
+    /// By their place on disk.
+    marks: Vec<(usize, Mark)>,
+    /// Records that the host has yet to write.
+    lagging: Vec<(String, Option<Mark>)>,
     replies: u32,
     counts: &'a mut Counts,
 }
@@ -55,6 +69,20 @@ impl World<'_> {
                 2 => self.start(Start::Fork),
                 _ => {}
             }
+        }
+    }
+
+    /// Codex may start one with a copy of its parent's conversation. A finished one may be given more to do.
+    fn live_as_subagent(&mut self) {
+        if self.dialect == Dialect::Codex && self.rng.bool() {
+            self.live();
+        }
+        self.is_subagent = true;
+        for _ in 0..self.rng.u32(1..4) {
+            self.human();
+            self.start(Start::Subagent);
+            self.turn();
+            self.flush(usize::MAX);
         }
     }
 
@@ -84,13 +112,19 @@ impl World<'_> {
     fn start(&mut self, start: Start) {
         if start == Start::Fork {
             // Claude Code copies the conversation later. Codex only refers to it.
-            let copied = String::from_utf8(std::mem::take(&mut self.disk)).unwrap();
-            self.lagging.extend((self.dialect == Dialect::Claude).then_some((copied, false)));
+            let (copied, marks) = (std::mem::take(&mut self.disk), std::mem::take(&mut self.marks));
+            let mut at = 0;
+            for line in copied.split_inclusive(|&byte| byte == b'\n').filter(|_| self.dialect == Dialect::Claude) {
+                let mark = marks.iter().find(|(place, _)| *place == at).map(|(_, mark)| mark.clone());
+                self.lagging.push((String::from_utf8(line.into()).unwrap(), mark));
+                at += line.len();
+            }
         }
-        if self.dialect == Dialect::Codex && self.disk.is_empty() {
+        if self.dialect == Dialect::Codex && self.disk.is_empty() && !self.is_ephemeral {
             self.disk.extend(format!("{{\"type\":\"session_meta\",\"payload\":\"{}\"}}\n", "x".repeat(33_000)).bytes());
         }
-        self.hook(Event::Start(start));
+        let is_due = start != Start::Resume && self.state.as_ref().is_some_and(State::is_away);
+        assert!(self.hook(Event::Start(start)) || !is_due, "seed {}: silent at {start:?}", self.seed);
         if !self.disk.is_empty() {
             self.flush(usize::MAX);
         }
@@ -99,18 +133,22 @@ impl World<'_> {
     fn turn(&mut self) {
         let is_first = self.disk.is_empty();
         let mut is_excused = false;
-        if self.rng.u8(..8) == 0 {
+        if self.is_subagent && self.dialect == Dialect::Claude {
+            // Its task comes with no hook.
+            self.record(Dialect::prompt);
+        } else if !self.is_subagent && self.rng.u8(..8) == 0 {
             // The prompt is our own command, and `slash` gives the notice.
             let is_away = self.rng.bool();
             self.change(is_away);
             self.record(Dialect::prompt);
             self.tell();
         } else {
-            is_excused = self.hook(Event::Prompt);
+            is_excused = self.may_be_late();
+            self.hook(Event::Prompt);
         }
         if is_first {
             self.lagging
-                .push((format!("{{\"type\":\"prompt_snapshot\",\"text\":\"{}\"}}\n", "x".repeat(150_000)), false));
+                .push((format!("{{\"type\":\"prompt_snapshot\",\"text\":\"{}\"}}\n", "x".repeat(150_000)), None));
         }
         let mut last_write = self.now;
         for _ in 0..self.rng.u32(..6) {
@@ -124,10 +162,12 @@ impl World<'_> {
             let written = self.rng.usize(..2 * self.lagging.len());
             self.flush(written);
             last_write = if self.lagging.is_empty() { self.now } else { last_write };
-            is_excused = self.hook(Event::AfterTools);
+            is_excused = self.may_be_late();
+            self.hook(Event::AfterTools);
             if self.rng.u8(..25) == 0 {
                 self.flush(usize::MAX);
                 self.compact();
+                is_excused |= self.is_subagent;
             }
         }
         self.model_call(is_excused, |dialect, id, at| dialect.answer(id, "done", at));
@@ -137,18 +177,52 @@ impl World<'_> {
         if self.context.as_ref().is_some_and(|told| !told.is_away()) || self.rng.bool() {
             self.context = None;
         }
-        // The hook runs before the boundary is on disk, and its notice lands after it.
+        // The hook runs before the boundary is on disk, and its notice lands after it. A subagent may get no hook.
         self.record(Dialect::compaction);
-        self.hook(Event::Start(Start::Compact));
+        self.lagging.last_mut().unwrap().1 = Some(Mark::Compaction);
+        if !self.is_subagent {
+            self.hook(Event::Start(Start::Compact));
+        }
         self.flush(usize::MAX);
     }
 
-    /// Returns whether a documented limit applies: there is no transcript yet, or an away notice is not in it yet.
+    /// A documented limit: there is no transcript yet, or an away notice is not in it yet.
+    fn may_be_late(&self) -> bool {
+        let is_away_notice = |mark: &Option<Mark>| matches!(mark, Some(Mark::Notice(state)) if state.is_away());
+        self.disk.is_empty() || self.lagging.iter().any(|(_, mark)| is_away_notice(mark))
+    }
+
+    /// The documented limits on saying what the model knows already.
+    fn may_repeat(&self, state: &State, event: Event) -> bool {
+        let from = self.disk.len().saturating_sub(TAIL_BYTES as usize);
+        let (unseen, seen) = self.marks.split_at(self.marks.partition_point(|(place, _)| from > 0 && *place <= from));
+        let is_reply = |mark: &&Mark| matches!(mark, Mark::Reply(_));
+        let seen = || seen.iter().rev().map(|(_, mark)| mark);
+        let is_compacted = matches!(seen().find(|mark| !is_reply(mark)), Some(Mark::Compaction));
+        // A hook ran between those replies, well after the return, and had its chance to tell of it.
+        let is_after =
+            |(_, mark): &(_, Mark)| matches!(mark, Mark::Reply(at) if *at > state.since.at + Duration::SECOND);
+        let is_settled = unseen.iter().any(is_after) && seen().filter(is_reply).count() >= 2;
+        let newest = seen().find_map(|mark| if let Mark::Notice(told) = mark { Some(told) } else { None });
+        match event {
+            Event::Start(Start::Fork) => true,
+            Event::AfterTools if self.disk.is_empty() => false,
+            Event::Start(Start::Fresh | Start::Compact | Start::Subagent) if state.is_away() => true,
+            _ if state.is_away() => newest != Some(state) || is_compacted,
+            _ => newest.map_or(from > 0 && !is_settled, State::is_away),
+        }
+    }
+
+    /// Returns whether it spoke.
     fn hook(&mut self, event: Event) -> bool {
-        let is_excused = self.disk.is_empty() || self.lagging.iter().any(|(_, is_away_notice)| *is_away_notice);
         let from = self.disk.len().saturating_sub(TAIL_BYTES as usize);
         let read = |scope| (!self.disk.is_empty()).then(|| scan(self.dialect, &self.disk[from..], from == 0, scope));
-        let is_told = self.state.as_ref().is_some_and(|state| speaks(state, event, read));
+        let told = self.state.as_ref().filter(|state| speaks(state, event, read));
+        if let Some(state) = told.filter(|_| self.is_right()) {
+            assert!(self.may_repeat(state, event), "{:?} seed {}: a needless {state:?}", self.dialect, self.seed);
+            self.counts.repeats += 1;
+        }
+        let is_told = told.is_some();
         match event {
             Event::Prompt => self.record(Dialect::prompt),
             Event::AfterTools => self.record(Dialect::tool_result),
@@ -157,19 +231,23 @@ impl World<'_> {
         if is_told {
             self.tell();
         }
-        is_excused
+        is_told
     }
 
     fn tell(&mut self) {
         let state = self.state.clone().unwrap();
-        self.counts.repeats += u64::from(self.context.as_ref() == Some(&state));
-        self.lagging.push((self.dialect.hook_context(&render(&state, false), &self.stamp()), state.is_away()));
+        let record = self.dialect.hook_context(&render(&state, false), &self.stamp());
+        self.lagging.push((record, Some(Mark::Notice(state.clone()))));
         self.context = Some(state);
     }
 
+    /// A model that was told nothing takes the human to be present.
+    fn is_right(&self) -> bool {
+        self.context.as_ref().filter(|told| told.is_away()) == self.state.as_ref().filter(|state| state.is_away())
+    }
+
     fn model_call(&mut self, is_excused: bool, reply: fn(Dialect, &str, &str) -> String) {
-        let absence = |state: &Option<State>| state.clone().filter(State::is_away);
-        let is_right = absence(&self.context) == absence(&self.state);
+        let is_right = self.is_right();
         assert!(
             is_right || is_excused,
             "{:?} seed {}: told {:?} of {:?}",
@@ -182,7 +260,7 @@ impl World<'_> {
         self.counts.late += u64::from(!is_right);
         self.human();
         self.replies += 1;
-        self.lagging.push((reply(self.dialect, &self.replies.to_string(), &self.stamp()), false));
+        self.lagging.push((reply(self.dialect, &self.replies.to_string(), &self.stamp()), Some(Mark::Reply(self.now))));
     }
 
     /// A record of 1 KB to 1 MB, which may quote a notice that is wrong.
@@ -194,11 +272,15 @@ impl World<'_> {
         }
         let size = (1000.0 * 1000_f64.powf(self.rng.f64().powi(2))) as usize;
         let record = write(self.dialect, &(quoted + "PAD"), &self.stamp());
-        self.lagging.push((record.replacen("PAD", &"x".repeat(size), 1), false));
+        self.lagging.push((record.replacen("PAD", &"x".repeat(size), 1), None));
     }
 
     fn flush(&mut self, records: usize) {
-        for (record, _) in self.lagging.drain(..records.min(self.lagging.len())) {
+        if self.is_ephemeral {
+            return;
+        }
+        for (record, mark) in self.lagging.drain(..records.min(self.lagging.len())) {
+            self.marks.extend(mark.map(|mark| (self.disk.len(), mark)));
             self.disk.extend_from_slice(record.as_bytes());
         }
     }
@@ -208,27 +290,59 @@ impl World<'_> {
     }
 }
 
-fn simulate(dialect: Dialect) {
+/// The limits are in percent of model calls, and just above what is measured.
+fn simulate(dialect: Dialect, life: fn(&mut World), max_late: f64, max_repeats: f64) {
     let runs = env::var("AFKSWITCH_RUNS").map_or(1000, |runs| runs.parse().unwrap());
     let mut counts = Counts::default();
     for seed in 0..runs {
-        let (rng, now) = (Rng::with_seed(seed), OffsetDateTime::from_unix_timestamp(1_800_000_000).unwrap());
-        let (disk, lagging, counts) = (Vec::new(), Vec::new(), &mut counts);
-        World { rng, seed, dialect, now, state: None, context: None, disk, lagging, replies: 0, counts }.live();
+        life(&mut World {
+            rng: Rng::with_seed(seed),
+            seed,
+            dialect,
+            is_subagent: false,
+            is_ephemeral: false,
+            now: OffsetDateTime::from_unix_timestamp(1_800_000_000).unwrap(),
+            state: None,
+            context: None,
+            disk: Vec::new(),
+            marks: Vec::new(),
+            lagging: Vec::new(),
+            replies: 0,
+            counts: &mut counts,
+        });
     }
-    println!(
-        "{dialect:?}, {runs} runs: {counts:?}, {:.2} repeats per change",
-        counts.repeats as f64 / counts.changes as f64
-    );
-    assert!(counts.late * 20 < counts.calls, "the limits excuse too much: {counts:?}");
+    let [late, repeats] = [counts.late, counts.repeats].map(|count| 100.0 * count as f64 / counts.calls as f64);
+    let name = std::thread::current().name().unwrap_or_default().to_owned();
+    println!("{name}, {runs} runs: {counts:?}, {late:.2}% late, {repeats:.1}% repeats");
+    assert!(late <= max_late && repeats <= max_repeats, "the limits excuse too much");
 }
 
 #[test]
-fn no_claude_model_call_sees_the_wrong_presence() {
-    simulate(Dialect::Claude);
+fn a_claude_session_is_told_what_it_must_be_and_no_more() {
+    simulate(Dialect::Claude, |world| world.live(), 0.22, 14.2);
 }
 
 #[test]
-fn no_codex_model_call_sees_the_wrong_presence() {
-    simulate(Dialect::Codex);
+fn a_codex_session_is_told_what_it_must_be_and_no_more() {
+    simulate(Dialect::Codex, |world| world.live(), 0.04, 12.4);
+}
+
+#[test]
+fn a_claude_subagent_is_told_what_it_must_be_and_no_more() {
+    simulate(Dialect::Claude, |world| world.live_as_subagent(), 0.6, 14.5);
+}
+
+#[test]
+fn a_codex_subagent_is_told_what_it_must_be_and_no_more() {
+    simulate(Dialect::Codex, |world| world.live_as_subagent(), 0.45, 14.8);
+}
+
+#[test]
+fn a_session_with_no_transcript_is_not_told_after_every_tool() {
+    let life = |world: &mut World| {
+        world.is_ephemeral = true;
+        world.live();
+    };
+    // It hears of a departure only at a prompt or a start, and seldom of a return.
+    simulate(Dialect::Codex, life, 40.0, 6.2);
 }
