@@ -6,7 +6,7 @@ use crate::codex::shell;
 use crate::hosts::{Codex, Terminal, bash, machine};
 use crate::model::{Model, Step, say};
 use crate::subagents::{claude_subagent, codex_subagent, hold_claude_parents, hold_codex_parents, release_after};
-use crate::support::{Scratch, has};
+use crate::support::{Scratch, has, until};
 
 const DECLINED: &str = "afkswitch declined this dialog";
 
@@ -17,6 +17,18 @@ fn question() -> Value {
 
 fn refusals(model: &Model, call: usize) -> usize {
     model.sent(call).matches(DECLINED).count()
+}
+
+fn are_listed_on_return(machine: &Scratch, steps: &[&str]) {
+    let declined = |brief: String| {
+        brief.lines().filter(|line| line.contains("Declined: ")).map(str::to_lowercase).collect::<Vec<_>>()
+    };
+    until("the brief lists each", || declined(machine.run(&["brief"]).ok()).len() >= steps.len());
+    let brief = machine.run(&["back"]).ok();
+    has(&brief, &["Needs you"]);
+    let lines = declined(brief);
+    let is_listed = |step: &&str| lines.iter().any(|line| line.contains(&step.to_lowercase()));
+    assert!(lines.len() == steps.len() && steps.iter().all(is_listed), "{lines:#?}");
 }
 
 /// While present, and with a state that cannot be read, the dialog shows and the human's yes counts.
@@ -40,12 +52,8 @@ fn dialogs_wait(machine: &Scratch, terminal: &Terminal, model: &Model, step: fn(
 
 #[test]
 fn claude_dialogs_are_declined_only_while_away() {
-    let machine = machine(&[]);
+    let machine = machine(&["--decline-dialogs"]);
     hold_claude_parents(&machine);
-    let mut h = machine.read_json("home/.claude/settings.json");
-    h["hooks"]["PermissionRequest"] =
-        json!([{"hooks":[{"type":"command","command":"afkswitch decline --host claude"}]}]);
-    machine.write("home/.claude/settings.json", h.to_string());
     machine.run(&["afk"]).ok();
     let (terminal, model) = Terminal::claude(&machine, "proj", &[]);
     let mut question = question();
@@ -75,19 +83,14 @@ fn claude_dialogs_are_declined_only_while_away() {
     has(&planner.shows("The plan waits."), &["plan mode on"]);
     assert_eq!(refusals(&planning, 2), 1);
 
-    machine.run(&["back"]).ok();
+    are_listed_on_return(&machine, &["touch by-subagent", "touch by-parent", "Which colour? (Red / Blue)", "plan"]);
     dialogs_wait(&machine, &terminal, &model, bash, "Do you want to proceed?");
 }
 
 #[test]
 fn codex_dialogs_are_declined_only_while_away() {
-    let machine = machine(&["--host", "codex"]);
+    let machine = machine(&["--host", "codex", "--decline-dialogs"]);
     hold_codex_parents(&machine);
-    let mut h = machine.read_json("home/.codex/hooks.json");
-    h["hooks"]["PermissionRequest"] =
-        json!([{"hooks":[{"type":"command","command":"afkswitch decline --host codex"}]}]);
-    h["hooks"]["PreToolUse"] = json!([{"matcher":"^request_(user_input|permissions)$","hooks":[{"type":"command","command":"afkswitch decline --host codex"}]}]);
-    machine.write("home/.codex/hooks.json", h.to_string());
     machine.run(&["afk"]).ok();
     let model = Codex::new(&machine).model;
     let trusted = format!("[projects.'{}']\ntrust_level = 'trusted'\n", machine.text_path("proj"));
@@ -120,6 +123,9 @@ fn codex_dialogs_are_declined_only_while_away() {
     assert_eq!([2, 4, 5, 6, 7].map(|call| refusals(&model, call)), [1, 1, 2, 3, 4]);
     assert!(["proj/by-subagent", "proj/by-parent", "home/by-patch"].iter().all(|file| !machine.path(file).exists()));
 
-    machine.run(&["back"]).ok();
+    are_listed_on_return(
+        &machine,
+        &["touch by-subagent", "touch by-parent", "Which colour? (Red / Blue)", "permissions", "apply_patch"],
+    );
     dialogs_wait(&machine, &terminal, &model, escalated, "Yes, proceed");
 }
