@@ -14,7 +14,7 @@ use crate::sys::error::{Error, Result};
 use crate::sys::{platform, text};
 
 #[derive(clap::Args)]
-pub struct Target {
+pub struct Selection {
     /// A host to act on; may be repeated
     #[arg(long = "host", value_name = "HOST", ignore_case = true, value_parser = host_names())]
     hosts: Vec<&'static Host>,
@@ -29,7 +29,7 @@ pub struct Target {
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    target: Target,
+    selection: Selection,
     /// Leave out the clickable line above Claude Code's prompt
     #[arg(long, overrides_with = "switch")]
     no_switch: bool,
@@ -49,7 +49,7 @@ fn host_names() -> impl TypedValueParser<Value = &'static Host> {
     PossibleValuesParser::new(names).try_map(|name| hosts::named(&name).ok_or("no such host"))
 }
 
-impl Target {
+impl Selection {
     pub fn is_plain(&self) -> bool {
         self.hosts.is_empty() && !self.project
     }
@@ -93,16 +93,16 @@ impl Target {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let (target, programs) = (&arguments.target, Programs::find()?);
+    let (selection, programs) = (&arguments.selection, Programs::find()?);
     if !platform::is_executable(&programs.hook) {
         let what = format!("{} is missing", programs.hook);
         return Err(Error::new("no_binary", what, "Install both binaries into one folder."));
     }
     let is_meant = |site: &Site| {
-        !target.is_plain() || site.is_installed || (!site.host.is_experimental && site.host.setup.is_found())
+        !selection.is_plain() || site.is_installed || (!site.host.is_experimental && site.host.setup.is_found())
     };
-    let (mut sites, others): (Vec<_>, Vec<_>) = target.sites(&programs)?.into_iter().partition(is_meant);
-    if target.is_plain() {
+    let (mut sites, others): (Vec<_>, Vec<_>) = selection.sites(&programs)?.into_iter().partition(is_meant);
+    if selection.is_plain() {
         sites.extend(
             installed::sites(&programs)?.into_iter().filter(|site| site.options.project && site.is_safe_to_refresh),
         );
@@ -123,7 +123,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             (false, false) => format!("installed, with its hooks in {}", layout.hooks_file),
         };
         notes.extend(remarks(site, &arguments));
-        if !target.dry_run {
+        if !selection.dry_run {
             notes.extend(
                 layout
                     .edited()
@@ -134,9 +134,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         }
         plans.push((site, plan, done));
     }
-    let mut lines = target.carry_out(plans)?;
+    let mut lines = selection.carry_out(plans)?;
     let mut problems: Vec<_> = sites.iter().flat_map(|site| site.host.setup.rivals()).collect();
-    if !target.dry_run {
+    if !selection.dry_run {
         problems.extend(sites.iter().flat_map(|site| site.host.setup.obstacles().unwrap_or_else(|error| vec![error])));
         problems.extend(installed::messaging_gaps());
     }
@@ -167,7 +167,7 @@ fn remarks(site: &Site, arguments: &Arguments) -> Option<String> {
     if arguments.decline_dialogs && !site.can_decline() {
         return Some(format!("Warning: {title} cannot decline dialogs, so they still wait for you there."));
     }
-    (site.options.decline_dialogs && !arguments.target.dry_run).then(|| {
+    (site.options.decline_dialogs && !arguments.selection.dry_run).then(|| {
         format!(
             "While you are away, {title}'s dialogs are declined. `afkswitch install --no-decline-dialogs` ends that."
         )

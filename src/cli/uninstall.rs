@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::install::{Target, say};
+use super::install::{Selection, say};
 use crate::hosts::installed::Site;
 use crate::install::plan::Plan;
 use crate::install::programs::Programs;
@@ -15,18 +15,18 @@ use crate::sys::error::Result;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    target: Target,
+    selection: Selection,
     /// Means nothing here, but scripts pass `install`'s flags.
     #[arg(long = "no-switch", hide = true)]
     _no_switch: bool,
 }
 
-pub fn run(Arguments { target, .. }: Arguments) -> Result<ExitCode> {
-    let sites = target.sites(&Programs::find()?)?;
+pub fn run(Arguments { selection, .. }: Arguments) -> Result<ExitCode> {
+    let sites = selection.sites(&Programs::find()?)?;
     let mut plans = Vec::new();
     for site in &sites {
         let mut plan = Plan::default();
-        if let (false, Some(rules)) = (target.project, site.host.setup.rules()?) {
+        if let (false, Some(rules)) = (selection.project, site.host.setup.rules()?) {
             rules.set(&mut plan, false)?;
         }
         // Last, since the folders that were made for it go with it once they are empty.
@@ -34,25 +34,25 @@ pub fn run(Arguments { target, .. }: Arguments) -> Result<ExitCode> {
         plans.extend((!plan.is_empty()).then(|| (site, plan, "removed".into())));
     }
     let is_nothing = plans.is_empty();
-    let mut lines = target.carry_out(plans)?;
+    let mut lines = selection.carry_out(plans)?;
     if is_nothing {
         lines.push(format!(
             "Nothing to remove from {}.",
-            if target.project { "this repository" } else { "your own settings" }
+            if selection.project { "this repository" } else { "your own settings" }
         ));
     }
-    let mut left: Vec<_> = sites.iter().flat_map(|site| site.host.setup.left_installed(target.project)).collect();
-    if !target.dry_run && !target.project {
+    let mut left: Vec<_> = sites.iter().flat_map(|site| site.host.setup.left_installed(selection.project)).collect();
+    if !selection.dry_run && !selection.project {
         left.extend(sites.iter().flat_map(backups));
     }
-    if target.is_plain() {
+    if selection.is_plain() {
         left.extend(data());
     }
     if !left.is_empty() {
         lines.push("Left in place:".into());
         lines.extend(left.iter().map(|line| format!("  {line}")));
     }
-    if !is_nothing && !target.dry_run {
+    if !is_nothing && !selection.dry_run {
         lines.push("Next: restart any running sessions.".into());
     }
     say(&lines)

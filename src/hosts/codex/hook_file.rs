@@ -14,7 +14,7 @@ mod shape {
 
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
-    pub struct HookFile {
+    pub struct WholeFile {
         description: Option<String>,
         #[serde(default)]
         hooks: Events,
@@ -78,7 +78,7 @@ pub fn obstacle(home: &Utf8Path, config: &Value) -> Result<Option<Error>> {
     if files::without_bom(&bytes) != bytes {
         return dropped("it starts with a byte order mark", "Run `afkswitch install`, which takes that out.");
     }
-    if let Err(cause) = serde_json::from_slice::<shape::HookFile>(&bytes) {
+    if let Err(cause) = serde_json::from_slice::<shape::WholeFile>(&bytes) {
         return dropped(
             &cause.to_string().replace("u64", "a whole number"),
             "Correct that, even if it is another tool's.",
