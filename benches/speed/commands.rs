@@ -2,14 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::json;
-
-use crate::hook::{AFTER, steps};
 use crate::support::messages::{Messages, Row, SECOND, Shape};
-use crate::support::records::Dialect;
 use crate::support::slack::Slack;
-use crate::support::{Scratch, finish, has, spawn};
-use crate::{Programs, long_file, medians, quietly};
+use crate::support::{Scratch, finish, spawn};
+use crate::{Programs, medians, quietly};
 
 pub fn speed(programs: &Programs) {
     let scratch = Scratch::new();
@@ -37,23 +33,6 @@ pub fn speed(programs: &Programs) {
         &poll,
         "the empty program",
         &programs.empty,
-    );
-
-    // The last words are as far back as they can be.
-    let tail = Dialect::Claude.answer("m", "Last words.", AFTER) + &steps(Dialect::Claude, "output ", AFTER, 250_000);
-    let session = |n: usize| {
-        scratch.repository(&format!("tree{n}"), "main");
-        long_file(&scratch, &format!("home/.claude/projects/p/{n}.jsonl"), 100_000_000, &format!("\n{tail}"));
-        json!({"sessionId": n.to_string(), "cwd": scratch.path(&format!("tree{n}")), "status": "idle", "startedAt": 1})
-    };
-    scratch.script("claude", &format!("echo '{}'", json!((0..10).map(session).collect::<Vec<_>>())));
-    has(&scratch.run(&["back"]).ok(), &["Last words."; 10]);
-    report(
-        "the brief, ten sessions of 100 MB",
-        200,
-        &["back"],
-        "a stand-in listing alone",
-        &scratch.path("bin/claude"),
     );
 }
 

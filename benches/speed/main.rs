@@ -1,7 +1,9 @@
 //! `cargo bench`: whole processes, interleaved with an empty Rust program, as ratios of median wall times.
-//! Words after `--` pick groups: hook, written, payload, size, commands, phone.
+//! Words after `--` pick groups: hook, written, payload, size, commands, brief, phone.
 #![allow(clippy::disallowed_methods, reason = "those bans are for the product")]
 
+#[cfg(unix)]
+mod brief;
 #[cfg(unix)]
 mod commands;
 mod hook;
@@ -35,6 +37,8 @@ fn main() {
         ("size", hook::size),
         #[cfg(unix)]
         ("commands", commands::speed),
+        #[cfg(unix)]
+        ("brief", brief::speed),
         #[cfg(unix)]
         ("phone", commands::delays),
     ];
