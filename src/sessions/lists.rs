@@ -47,6 +47,9 @@ pub fn split(words: &str) -> (Vec<(Choice, String)>, String) {
         let is_prose = !is_code && !is_fence;
         let is_title = text.starts_with('#') || text.trim_end_matches(EMPHASIS).ends_with([':', '?']);
         let entry = item(line).or((is_bare && !is_title).then_some(text)).filter(|_| is_prose);
+        // Under "Decisions", a question is one that is yet to be made.
+        let entry =
+            entry.filter(|text| heading != Some(Choice::Decided) || !text.trim_end_matches(EMPHASIS).ends_with('?'));
         match (label(line).filter(|_| is_prose), found.last_mut(), heading.zip(entry)) {
             _ if text.is_empty() => others.push(line),
             (Some((choice, "")), ..) => (heading, is_bare, open) = (Some(choice), true, None),
@@ -116,6 +119,7 @@ mod tests {
             "I decided: no.",
             "Decided to read the code first: it is long.",
             "Put off: nothing.",
+            "Decisions for you:\n1. Drop the table?\n2. Push?",
             "## Put off\nNone\n## Tests\n- pass",
             "```\nDecided: quoted\n```",
             "\"Decided:\" starts such a line.",

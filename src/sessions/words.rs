@@ -20,11 +20,14 @@ fn sentences(line: &str) -> Vec<(usize, &str)> {
     let (mut found, mut start, mut is_code) = (Vec::new(), 0, false);
     for (at, c) in line.char_indices() {
         is_code ^= c == '`';
+        if is_code || at < start || !".!?。！？".contains(c) {
+            continue;
+        }
         let rest = line[at + c.len_utf8()..].trim_start_matches(CLOSERS);
         let is_spaced = rest.is_empty() || rest.starts_with(char::is_whitespace);
         // "e.g. this" goes on.
         let goes_on = c == '.' && rest.trim_start().starts_with(char::is_lowercase);
-        if !is_code && at >= start && ((".!?".contains(c) && is_spaced && !goes_on) || "。！？".contains(c)) {
+        if !c.is_ascii() || (is_spaced && !goes_on) {
             found.push((start, &line[start..line.len() - rest.len()]));
             start = line.len() - rest.trim_start().len();
         }

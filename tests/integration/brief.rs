@@ -86,6 +86,14 @@ fn choices_come_from_the_models_own_words_however_far_back() {
 }
 
 #[test]
+fn a_question_is_found_before_any_number_of_choices() {
+    let (mut machine, choices) = (Sessions::away(), "Decided: to keep the old name for now.\n".repeat(9));
+    machine.add("a", "idle", Turns::new(Claude).turn(&format!("Done. Shall I push?\n\n{choices}")));
+    let expected = "Needs you\n  a (main)  asks \"Shall I push?\"\n    Decided: to keep the old name for now.\n";
+    assert_eq!(page(&machine, &["back"]), expected);
+}
+
+#[test]
 fn a_declined_dialog_needs_the_human() {
     for host in Dialect::BOTH {
         let (mut machine, began) = (Sessions::away(), Turns::new(host).prompt("go"));

@@ -167,6 +167,18 @@ fn a_missing_claude_is_a_problem_only_where_it_has_sessions() {
 }
 
 #[test]
+fn a_codex_thread_resumed_after_a_crash_is_at_no_dialog() {
+    let (mut machine, cut_off) = (Sessions::away(), Turns::new(Codex).prompt("go").run("1", "make"));
+    machine.add("a", "idle", cut_off.clone());
+    machine.add_subagent("a", "sub", cut_off);
+    let locks = machine.scratch.path("home/.codex/thread-writer-locks");
+    std::fs::remove_file(locks.join("sub.lock")).unwrap();
+    let later = std::time::SystemTime::now() + std::time::Duration::from_secs(60);
+    std::fs::File::open(locks.join("a.lock")).unwrap().set_modified(later).unwrap();
+    assert_eq!(machine.fields("sessions", STANDING), json!({"a": ["idle", "stopped", "make"]}));
+}
+
+#[test]
 fn a_codex_without_locks_has_no_deaths() {
     let mut machine = Sessions::away();
     machine.add("a", "ended", Turns::new(Codex).prompt("go").say("Porting.").run("1", "make"));
