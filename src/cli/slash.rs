@@ -1,6 +1,6 @@
-//! `slash`: a typed /afk or /back, as the host's hook JSON. It never blocks the prompt and always exits 0.
+//! `slash`: a typed /afk or /back, as the host's hook JSON. It never blocks the prompt.
 
-use std::io;
+use std::io::{self, Write};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -34,6 +34,10 @@ pub fn run(words: impl Iterator<Item = String>) {
         )
     });
     let _ = print(&(host.hooks.reply)(typed.event, &context, Some(&message)));
+    if let Some(status) = host.stderr_status {
+        let _ = writeln!(io::stderr(), "{message}");
+        std::process::exit(status.into());
+    }
 }
 
 /// What the model is told, and what the human is shown. Other sessions' words go only to the human.

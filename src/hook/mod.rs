@@ -38,7 +38,7 @@ fn answer() -> Option<String> {
     let found = state::read(&dir).ok()?;
     let state = found.state()?;
     let format = if let Audience::Subagent(Some(own)) = trigger.audience { Some(own) } else { hooks.transcript };
-    let tail = |scope| Tail::read(trigger.transcript.as_deref()?, format?, scope).ok();
+    let tail = |scope| trigger.tail.or_else(|| Tail::read(trigger.transcript.as_deref()?, format?, scope).ok());
     let speaks = decide::speaks(state, trigger.event, tail);
     let (context, reminder) = match &trigger.audience {
         Audience::Subagent(_) => {

@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 
 use super::payload::Payload;
-use super::transcript::Format;
+use super::transcript::{Format, Tail};
 
 /// All that `presence-hook` needs of a host. It stands apart from `Host`, so that the hook links no installer.
 pub struct Hooks {
@@ -53,6 +53,8 @@ pub struct Trigger {
     pub name: &'static str,
     /// That of the audience.
     pub transcript: Option<Utf8PathBuf>,
+    /// In place of a transcript, where the host knows without one what the model has been told.
+    pub tail: Option<Tail>,
     pub audience: Audience,
 }
 

@@ -13,6 +13,8 @@ pub struct Host {
     pub is_experimental: bool,
     /// The command of ours in a payload for `afkswitch slash`, if the human typed one.
     pub typed: fn(&Payload) -> Option<Typed>,
+    /// Where a reply has no field for the human: the exit status at which the host shows stderr and still takes the reply.
+    pub stderr_status: Option<u8>,
     /// For `afkswitch decline`: the reply that refuses the dialog in a payload, if that is surely a dialog.
     pub decline: Option<fn(&Payload) -> Option<String>>,
     /// What the model is told to do for `--wake`, where sessions can message each other.

@@ -20,6 +20,7 @@ pub static HOST: Host = Host {
     title: "Antigravity",
     is_experimental: true,
     typed: |_| None,
+    stderr_status: None,
     decline: None,
     wake_steps: None,
     session_variable: None,
@@ -38,6 +39,7 @@ fn trigger(_: &Payload, event: Option<&str>) -> Option<Trigger> {
         event: Event::ModelCall,
         name: EVENT,
         transcript: None,
+        tail: None,
         audience: Audience::Session(None),
     })
 }

@@ -25,7 +25,10 @@ impl Site {
         let mut options = Options::new(programs.clone(), project);
         let layout = host.setup.layout(&options)?;
         let found = layout.found().unwrap_or_default();
-        let paths: Vec<_> = found.iter().map(|found| found.program.clone()).filter(|path| path.is_absolute()).collect();
+        // A plugin names its programs in code, which only its host's module can read.
+        let probed = host.setup.probes(&layout).unwrap_or_default().into_iter().map(|probe| probe.program);
+        let paths = found.iter().map(|found| found.program.clone()).chain(probed);
+        let paths: Vec<_> = paths.filter(|path| path.is_absolute()).collect();
         // Another spelling of the same file would only cost the host's trust in our hooks.
         options.programs = programs.as_installed(&paths);
         options.switch = host.setup.has_switch(&layout);

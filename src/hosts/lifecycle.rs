@@ -34,7 +34,7 @@ pub fn trigger(
         _ => Event::AfterTools,
     };
     let audience = if is_subagent { Audience::Subagent(None) } else { Audience::Session(payload.text("session_id")) };
-    Some(Trigger { event, name, transcript: payload.text("transcript_path").map(Into::into), audience })
+    Some(Trigger { event, name, transcript: payload.text("transcript_path").map(Into::into), tail: None, audience })
 }
 
 pub fn is_subagent(payload: &Payload) -> bool {

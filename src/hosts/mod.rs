@@ -3,9 +3,14 @@
 mod antigravity;
 mod claude;
 mod codex;
+mod copilot;
+mod gemini;
 mod handlers;
 pub mod installed;
 mod lifecycle;
+mod opencode;
+mod settings;
+mod skills;
 
 use crate::host_api::event::Hooks;
 use crate::host_api::host::Host;
@@ -22,6 +27,9 @@ macro_rules! list {
 list! {
     claude,
     codex,
+    gemini,
+    copilot,
+    opencode,
     antigravity,
 }
 

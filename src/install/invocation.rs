@@ -37,7 +37,7 @@ pub struct Invocation {
 
 impl Invocation {
     pub fn of(handler: &Value) -> Option<Self> {
-        let command = handler["command"].as_str()?;
+        let command = handler["command"].as_str().or(handler["exec"].as_str())?;
         let words: Vec<String> = match handler["args"].as_array() {
             Some(arguments) => {
                 [command].into_iter().chain(arguments.iter().filter_map(Value::as_str)).map(Into::into).collect()

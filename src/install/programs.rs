@@ -58,8 +58,9 @@ impl Programs {
 
     fn fill_in(&self, value: &mut Value, shell: Shell) {
         let path = |name: &str| if name == "afkswitch" { self.afkswitch.as_str() } else { self.hook.as_str() };
-        if let Some(command) = value["command"].as_str() {
-            value["command"] = match command.split_once(' ') {
+        let key = if value.get("exec").is_some() { "exec" } else { "command" };
+        if let Some(command) = value[key].as_str() {
+            value[key] = match command.split_once(' ') {
                 Some((name, arguments)) => format!("{} {arguments}", shell.program(path(name))).into(),
                 // Exec form: no shell, so no quotes.
                 None => path(command).into(),

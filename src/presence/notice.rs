@@ -38,6 +38,12 @@ impl Header {
         context.starts_with(MARKER).then(|| Self(context.lines().take(4).collect::<Vec<_>>().join("\n")))
     }
 
+    /// The same, where a host has joined the context of several hooks, a line or more each.
+    pub fn among(contexts: &str) -> Option<Self> {
+        let mut starts = contexts.rmatch_indices(MARKER).map(|(at, _)| at);
+        Self::find(&contexts[starts.find(|&at| at == 0 || contexts[..at].ends_with('\n'))?..])
+    }
+
     pub fn says_away(&self) -> bool {
         self.0.lines().nth(1) == Some("status: afk")
     }

@@ -7,6 +7,7 @@ mod audience;
 mod brief;
 mod decline;
 mod doctor;
+mod guests;
 mod hook;
 #[cfg(unix)]
 mod install;

@@ -17,7 +17,7 @@ pub fn npm(relative: &str) -> PathBuf {
 }
 
 /// The native package that npm chose for this system.
-fn native(scope: &str, package: &str) -> PathBuf {
+pub fn native(scope: &str, package: &str) -> PathBuf {
     let packages = npm(scope).read_dir().expect("start the live suite with tests/live/run").flatten();
     packages
         .map(|entry| entry.path())

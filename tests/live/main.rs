@@ -5,11 +5,15 @@
 mod brief;
 mod claude;
 mod codex;
+mod copilot;
 mod dialogs;
 #[cfg(target_os = "linux")]
 mod doctor;
+mod gemini;
+mod guest;
 mod hosts;
 mod model;
+mod opencode;
 mod packages;
 mod phone;
 #[cfg(target_os = "linux")]

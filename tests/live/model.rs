@@ -1,4 +1,4 @@
-//! A scripted model on loopback. It speaks the Messages API and the Responses API, and keeps what it was sent.
+//! A scripted model on loopback. It speaks the API of each host, and keeps what it was sent.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -23,6 +23,7 @@ pub fn say(text: &str) -> Step {
 struct Shared {
     script: VecDeque<Step>,
     requests: Vec<Value>,
+    asides: Vec<Value>,
 }
 
 pub struct Model {
@@ -37,17 +38,33 @@ impl Model {
         let url = http::serve(move |request| {
             let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
             let mut shared = kept.lock().unwrap();
+            let is_gemini = request.path.contains("/models/");
+            if is_gemini && !request.path.contains(":stream") {
+                // Token counts and summaries.
+                let mut whole = gemini(say("ok")).remove(0);
+                whole["totalTokens"] = 10.into();
+                return Some(http::response(200, "content-type: application/json", &whole.to_string()));
+            }
             // Titles and other side requests carry no tools.
-            let is_turn = body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) && body["stream"] == true;
+            let has_tools = body["tools"].as_array().is_some_and(|tools| !tools.is_empty());
+            let is_turn = has_tools && (is_gemini || body["stream"] == true);
             let step = if is_turn { shared.script.pop_front() } else { None }.unwrap_or_else(|| say("ok"));
             if let Step::Fail(status, message) = step {
                 shared.requests.push(body);
                 let error = json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}});
                 return Some(http::response(status, "content-type: application/json", &error.to_string()));
             }
-            let events = if request.path.contains("/responses") { responses(step) } else { messages(step, &body) };
-            shared.requests.extend(is_turn.then_some(body));
-            let event = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+            let events = match &request.path {
+                _ if is_gemini => gemini(step),
+                path if path.contains("/chat/completions") => chat(step),
+                path if path.contains("/responses") => responses(step),
+                _ => messages(step, &body),
+            };
+            if is_turn { &mut shared.requests } else { &mut shared.asides }.push(body);
+            let event = |event: &Value| {
+                let name = event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+                format!("{name}data: {}\n\n", event.as_str().map_or(event.to_string(), Into::into))
+            };
             Some(http::response(200, "content-type: text/event-stream", &events.iter().map(event).collect::<String>()))
         });
         Self { url, shared }
@@ -64,7 +81,13 @@ impl Model {
     /// Every string of the conversation in one request, a line each.
     pub fn sent(&self, call: usize) -> String {
         let request = &self.shared.lock().unwrap().requests[call];
-        strings(request.get("messages").unwrap_or(&request["input"]))
+        strings(request.get("messages").or(request.get("contents")).unwrap_or(&request["input"]))
+    }
+
+    /// Every string of every request so far, those for titles and summaries too.
+    pub fn everything(&self) -> String {
+        let shared = self.shared.lock().unwrap();
+        shared.requests.iter().chain(&shared.asides).map(strings).collect()
     }
 
     pub fn last(&self) -> String {
@@ -139,5 +162,37 @@ fn responses(step: Step) -> Vec<Value> {
         json!({"type": "response.created", "response": response}),
         json!({"type": "response.output_item.done", "item": item}),
         json!({"type": "response.completed", "response": response}),
+    ]
+}
+
+fn chat(step: Step) -> Vec<Value> {
+    let (delta, reason) = match step {
+        Step::Say(text) => (json!({"role": "assistant", "content": text}), "stop"),
+        Step::Call(name, input) => {
+            let function = json!({"name": name, "arguments": input.to_string()});
+            let call = json!({"index": 0, "id": id("call"), "type": "function", "function": function});
+            (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
+        }
+        Step::Fail(..) => unreachable!(),
+    };
+    let (id, usage) = (id("chat"), json!({"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105}));
+    let chunk = |choice| json!({"id": id, "object": "chat.completion.chunk", "created": 1, "model": "scripted", "choices": [choice], "usage": usage});
+    vec![
+        chunk(json!({"index": 0, "delta": delta})),
+        chunk(json!({"index": 0, "delta": {}, "finish_reason": reason})),
+        "[DONE]".into(),
+    ]
+}
+
+fn gemini(step: Step) -> Vec<Value> {
+    let part = match step {
+        Step::Say(text) => json!({"text": text}),
+        Step::Call(name, input) => json!({"functionCall": {"name": name, "args": input}}),
+        Step::Fail(..) => unreachable!(),
+    };
+    // Enough tokens that a summary is smaller, or the host would not use it.
+    let usage = json!({"promptTokenCount": 50_000, "candidatesTokenCount": 5, "totalTokenCount": 50_005});
+    vec![
+        json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": usage}),
     ]
 }

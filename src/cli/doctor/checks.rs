@@ -151,7 +151,8 @@ fn answers(probe: &Probe) -> Check {
     let took = started.elapsed();
     let output = output.map_err(|cause| silent(cause.to_string()))?;
     let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    if output.status.success() && holds(&reply, &Header::of(&away)) {
+    // In some hosts, `slash` reaches the human by its exit status.
+    if (output.status.success() || probe.is_slash) && holds(&reply, &Header::of(&away)) {
         return Ok(format!("{name} answers in {:.1} ms", took.as_secs_f64() * 1000.0));
     }
     Err(silent(text::one_line(

@@ -18,6 +18,7 @@ pub static HOST: Host = Host {
     title: "Claude Code",
     is_experimental: false,
     typed: hook::typed,
+    stderr_status: None,
     decline: Some(lifecycle::decline),
     wake_steps: Some(hook::wake_steps),
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),

@@ -17,6 +17,7 @@ pub static HOST: Host = Host {
     title: "Codex",
     is_experimental: true,
     typed: hook::typed,
+    stderr_status: None,
     decline: Some(hook::decline),
     wake_steps: None,
     session_variable: Some("CODEX_THREAD_ID"),
