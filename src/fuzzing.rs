@@ -5,7 +5,7 @@ use std::io::Read;
 use crate::host_api::payload::Payload;
 use crate::host_api::transcript::{Scope, Tail};
 use crate::hosts;
-use crate::msg::{decode_body, slack_text};
+use crate::msg::transports::{decode_body, slack_text};
 
 /// Where the reads end makes no difference.
 pub fn tail(bytes: &[u8]) {

@@ -19,6 +19,4 @@ pub use self::checks::{checks, departure, is_listening, listening, usable};
 pub use self::homecoming::{end_absence, look, recall};
 pub use self::protocol::signals::Ask;
 pub use self::transports::config::folder as config_folder;
-#[cfg(fuzzing)]
-pub use self::transports::{decode_body, slack_text};
 pub use self::watch::start::step as watch_step;

@@ -11,7 +11,9 @@ use crate::sessions::style::Style;
 
 pub fn items(shelf: &Shelf, absence: &Absence) -> Vec<PhoneItem> {
     let mut items = Vec::new();
-    for (key, record) in shelf.all().into_iter().filter(|(_, it)| it.thread.absence() == absence.since.text) {
+    for (key, record) in
+        shelf.all().into_iter().filter(|(key, it)| shelf::is_chat(key) || it.thread.absence() == absence.since.text)
+    {
         let label = if shelf::is_chat(&key) { "No session" } else { record.thread.label() };
         let item = |kind| PhoneItem { session: record.session.session.clone(), label: label.into(), kind };
         items.extend(of(&record.thread).map(item));

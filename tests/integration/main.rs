@@ -18,6 +18,7 @@ mod install_shared;
 #[cfg(all(unix, feature = "msg"))]
 mod msg;
 mod presence;
+mod rooms;
 #[cfg(unix)]
 mod sessions;
 mod slash;

@@ -58,7 +58,7 @@ impl Thread {
     }
 
     fn command(&self, letter: &Letter, text: &str) -> Option<Command> {
-        let command = Command::parse(text).filter(|_| letter.message.source == Source::Typed)?;
+        let command = Command::parse(text).filter(|_| letter.message.source.is_typed())?;
         let open = self.questions.open_at(&letter.message.mark, letter.message.at);
         // Or a pause would hold the very word that ends it.
         let is_needed = letter.via == Via::All || (command == Command::Resume && self.status == Status::Paused);

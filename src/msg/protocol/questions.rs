@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::{self, spaced};
 use super::signals::{Ask, Letter, Via};
-use super::wire::{Mark, Millis};
+use super::wire::{Mark, Millis, Source};
 
 /// How many are remembered once they are closed. A number or a quote of an older one answers nothing.
 const REMEMBERED: usize = 50;
@@ -142,6 +142,7 @@ impl Questions {
             (_, _, []) => Verdict::NoQuestion,
             (Some(_), ..) => unsure(),
             (None, Quote::OtherPost, _) => Verdict::OtherPost,
+            (None, Quote::Nothing, _) if letter.message.source == Source::Undated => unsure(),
             (None, Quote::Nothing, [only])
                 if letter.via != Via::Contested && only.overtaken.as_ref().is_none_or(|by| by > mark) =>
             {

@@ -45,7 +45,21 @@ pub struct Router<'a> {
 }
 
 impl Router<'_> {
+    /// What reaches no session is kept. But a chat with oneself also holds notes, written outside any absence.
     pub fn route(&self, letter: &Letter) -> Routing {
+        let (routing, stay, at) = (self.choose(letter), &self.chat.stay, letter.message.at);
+        let was_away = if letter.is_stale {
+            stay.last_return.is_some_and(|end| at <= end)
+        } else {
+            stay.ended.is_none_or(|end| at <= end)
+        };
+        let is_query =
+            matches!(Command::parse(&letter.message.text), Some(Command::Status | Command::Help | Command::Log));
+        let is_words = !is_query && !matches!(letter.message.source, Source::Tap(_));
+        Routing { is_stray: routing.to.is_empty() && (was_away || !self.is_exclusive) && is_words, ..routing }
+    }
+
+    fn choose(&self, letter: &Letter) -> Routing {
         let message = &letter.message;
         let send = |to: &[usize], text: &str, via| {
             let letter = Letter { message: Message { text: text.into(), ..message.clone() }, via, ..letter.clone() };
@@ -58,10 +72,9 @@ impl Router<'_> {
         let present: Vec<_> = (0..self.peers.len()).filter(|&peer| self.can_be_meant(peer, letter)).collect();
         let labels = |peers: &[usize]| peers.iter().map(|&peer| self.peers[peer].label).collect::<Vec<_>>();
         let only = self.holder(&message.mark).or_else(|| self.only(&present, &message.mark));
-        let command = Command::parse(&message.text).filter(|_| message.source == Source::Typed);
+        let command = Command::parse(&message.text).filter(|_| message.source.is_typed());
         let for_all = |text: &str, done: &str| Routing {
             answer: say(format!("{done} {}.", text::count(present.len(), "session"))).answer,
-            is_stray: present.is_empty() && command.is_none(),
             ..send(&present, text, Via::All)
         };
 
@@ -71,14 +84,15 @@ impl Router<'_> {
         if matches!(message.source, Source::Tap(_)) {
             return Routing::default();
         }
+        let mut is_for_another = false;
         if let Some((name, text)) = addressed(&message.text) {
             match self.named(&name, &present)[..] {
                 _ if name == "all" => return for_all(&text, "Sent to"),
-                [] => {}
+                [] => is_for_another = !self.named(&name, &Vec::from_iter(0..self.peers.len())).is_empty(),
                 [peer] => return send(&[peer], &text, Via::Name),
                 ref several => {
                     let hint = format!("Not sent: that name fits {}. Give more of it.", labels(several).join(", "));
-                    return Routing { is_stray: true, ..say(hint) };
+                    return say(hint);
                 }
             }
         }
@@ -92,18 +106,15 @@ impl Router<'_> {
         let for_the_chat =
             command.clone().filter(|command| (self.is_watched || only.is_none()) && !could_answer(command));
         match (for_the_chat, only) {
-            _ if present.is_empty() && only.is_none() && !self.is_watched => {
-                Routing { is_stray: !letter.is_stale && command.is_none(), ..Routing::default() }
-            }
+            _ if present.is_empty() && only.is_none() && !self.is_watched => Routing::default(),
             (Some(Command::Status), _) => Routing { wants_brief: !letter.is_stale, ..Routing::default() },
             (Some(Command::Help), _) => say(help(&labels(&present))),
             (Some(Command::Pause), _) => for_all(&message.text, "Paused"),
             (Some(Command::Resume), _) => for_all(&message.text, "Resumed"),
+            // It names a session that is gone, or else only starts with such a word.
+            (_, Some(peer)) if is_for_another => send(&[peer], &message.text, Via::Contested),
             (_, Some(peer)) => send(&[peer], &message.text, self.via(peer, message)),
-            (_, None) => Routing {
-                is_stray: !(letter.is_stale && present.is_empty()),
-                ..say(format!("Not sent: reply in a session's thread, or name it. {}", help(&labels(&present))))
-            },
+            (_, None) => say(format!("Not sent: reply in a session's thread, or name it. {}", help(&labels(&present)))),
         }
     }
 

@@ -108,7 +108,9 @@ impl Thread {
             self.outbox.unsent.retain(|unsent| unsent.tried_at.is_some() || !is_ours(unsent.role));
         }
         let Some(away) = moment.away.as_ref().filter(|_| self.stay.ended.is_some()) else { return };
-        self.stay = Stay { absence: away.id.clone(), began: away.began(self.stay.began), ..Stay::default() };
+        let (began, last_return) =
+            (away.began(self.stay.began), self.stay.ended.filter(|_| !self.stay.absence.is_empty()));
+        self.stay = Stay { absence: away.id.clone(), began, last_return, ..Stay::default() };
         self.status = if self.status.is_over() { Status::Closed } else { Status::Open };
         (self.backoff, self.unsure, self.inbox.waiting_since, self.inbox.is_explained) = (0, None, None, false);
         self.questions.list.iter_mut().for_each(|question| question.is_stale = true);
@@ -189,7 +191,10 @@ impl Thread {
         if self.label.is_some() {
             self.root.get_or_insert_with(|| root.unwrap_or_else(|| mark.clone()));
         }
-        self.stay.first_post.get_or_insert_with(|| mark.clone());
+        // One that is found only now may be from the last absence.
+        if unsent.tried_at.is_none_or(|at| at >= self.stay.began) {
+            self.stay.first_post.get_or_insert_with(|| mark.clone());
+        }
         match unsent.role {
             // Only its last part rings.
             Role::Question(number) if unsent.post.rings => {

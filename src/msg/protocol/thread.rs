@@ -62,6 +62,8 @@ pub(super) struct Stay {
     pub absence: String,
     pub began: Millis,
     pub ended: Option<Millis>,
+    /// When the absence before it ended.
+    pub last_return: Option<Millis>,
     pub first_post: Option<Mark>,
     /// Whether a header has been queued.
     pub is_announced: bool,
@@ -161,7 +163,7 @@ impl Thread {
     }
 
     pub fn has_posted(&self, mark: &Mark) -> bool {
-        self.outbox.role_of(mark).is_some()
+        self.root.as_ref() == Some(mark) || self.outbox.role_of(mark).is_some()
     }
 
     pub fn posts(&self) -> impl Iterator<Item = &Mark> {

@@ -76,12 +76,20 @@ pub struct Message {
 pub enum Source {
     #[default]
     Typed,
+    /// Typed, but nobody can tell when, so only a number or a quote makes it an answer.
+    Undated,
     /// The human sent it, but the words are not theirs, so it answers nothing.
     Shared,
     /// On the button of this option, under the post that it quotes.
     Tap(usize),
     /// A post of afkswitch's, read back.
     Ours,
+}
+
+impl Source {
+    pub fn is_typed(self) -> bool {
+        matches!(self, Self::Typed | Self::Undated)
+    }
 }
 
 /// How far a thread or the main chat has been read. A transport uses whichever part is safe for it.

@@ -13,11 +13,13 @@ macro_rules! over_every_transport {
 }
 
 mod imessage;
+mod imessage_replies;
 mod migration;
 mod protocol;
 mod replies;
 mod setup;
 mod slack;
+mod slack_replies;
 mod store;
 mod watch;
 

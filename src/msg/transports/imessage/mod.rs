@@ -130,8 +130,7 @@ impl Transport for IMessage {
 
     /// Neither row ids nor dates only rise, so this reads a whole day and remembers what it has seen.
     fn read_chat(&self, scope: &Scope, cursor: &mut Cursor) -> Result<Sighting, Failure> {
-        let parse = |mark: &Mark| mark.split('.').next()?.parse().ok();
-        let start = parse(&cursor.after).unwrap_or(date_of(scope.since));
+        let start = rows::date_in(&cursor.after).unwrap_or(date_of(scope.since));
         let start = if start > now() { now() - 10 * SECOND } else { start };
         let mut rows = self.db.since(start.saturating_sub(SETBACK), &self.handles)?;
         // Anyone can forge the sender of an SMS, so one counts only where the human chose SMS.

@@ -13,20 +13,33 @@ pub fn date_of(at: Millis) -> i64 {
     (at - APPLE_EPOCH).saturating_mul(1_000_000)
 }
 
+pub fn date_in(mark: &Mark) -> Option<i64> {
+    mark.split('.').next()?.parse().ok()
+}
+
 pub fn plain_mark(date: i64) -> Mark {
     format!("{date:020}")
 }
 
-/// A row's date, unless a clock was set back. Then a post of ours still follows all that came before it. A reply follows
-/// only what is dated in the future, since otherwise it may be an old one that was delivered late.
+/// A row's date, unless a clock was set back. Then it follows all that arrived before it.
 pub fn mark(row: &Row, rows: &[Row], now: i64) -> Mark {
-    let is_ours = row.text.as_deref().is_some_and(has_sentinel);
-    let before =
-        rows.iter().filter(|other| other.id < row.id && other.text != row.text && (is_ours || other.date > now));
-    match before.map(|other| other.date).max().filter(|&latest| latest >= row.date) {
+    let before = || rows.iter().filter(|other| other.id < row.id && other.text != row.text);
+    let was_set_back = is_ours(row) || before().any(|other| other.date > now) || is_undated(row, rows, now);
+    match before().map(|other| other.date).max().filter(|&latest| was_set_back && latest >= row.date) {
         Some(latest) => format!("{}.{:012}", plain_mark(latest), row.id),
         None => plain_mark(row.date),
     }
+}
+
+/// Dated well before a post that it came after. With no row in the future to prove a clock wrong, it may be an old
+/// message that was delivered late.
+fn is_undated(row: &Row, rows: &[Row], now: i64) -> bool {
+    let before = || rows.iter().filter(|other| other.id < row.id);
+    before().any(|post| is_ours(post) && post.date - row.date > 60 * SECOND) && before().all(|other| other.date <= now)
+}
+
+fn is_ours(row: &Row) -> bool {
+    row.text.as_deref().is_some_and(has_sentinel)
 }
 
 pub fn has_content(row: &Row) -> bool {
@@ -51,8 +64,10 @@ pub fn unseen(rows: &[Row], seen: &[String], now: i64) -> (Vec<Message>, Vec<Str
         let text = row.text.as_deref().unwrap_or_default().replace('\u{fffc}', "").trim().to_owned();
         let Some(source) = is_new.then(|| source(copies, &text, &all)).flatten() else { continue };
         let quotes = copies.iter().find_map(|row| row.quotes.as_ref()).map(|guid| quoted(guid).unwrap_or_default());
-        let (at, attachments) = (row.date / 1_000_000 + APPLE_EPOCH, row.attachments.clone());
-        messages.push(Message { mark: mark(row, rows, now), at, text, attachments, quotes, source });
+        let source = if source == Source::Typed && is_undated(row, rows, now) { Source::Undated } else { source };
+        let mark = mark(row, rows, now);
+        let at = date_in(&mark).unwrap_or(row.date) / 1_000_000 + APPLE_EPOCH;
+        messages.push(Message { mark, at, text, attachments: row.attachments.clone(), quotes, source });
     }
     messages.sort_by(|a, b| a.mark.cmp(&b.mark));
     (messages, all_names)

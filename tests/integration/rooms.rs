@@ -1,0 +1,133 @@
+//! The layers of src/, as ARCHITECTURE.md draws them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+/// Each imports only from those before it.
+const ROOMS: [&[&str]; 8] =
+    [&["sys"], &["presence"], &["install"], &["host_api"], &["hosts"], &["hook", "sessions"], &["msg"], &["cli"]];
+
+/// The code of each module in a room, by its path, without comments or tests.
+fn modules() -> BTreeMap<String, String> {
+    fn read(folder: &Path, module: &str, into: &mut BTreeMap<String, String>) {
+        for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            let name = path.file_stem().unwrap().to_str().unwrap();
+            let own = if name == "mod" { module.into() } else { format!("{module}::{name}") };
+            match path.extension() {
+                _ if ["tests", "simulation"].contains(&name) => {}
+                None => read(&path, &own, into),
+                Some(extension) if extension == "rs" => {
+                    let text = std::fs::read_to_string(&path).unwrap().replace('\r', "");
+                    // An indented one is in a module within the file.
+                    let text = text.replace("  use super::", "use self::");
+                    let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
+                    into.insert(
+                        own,
+                        code.filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n"),
+                    );
+                }
+                Some(_) => {}
+            }
+        }
+    }
+    let (src, mut modules) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), BTreeMap::new());
+    let loose = std::fs::read_dir(&src).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let loose: BTreeSet<_> = loose.filter(|name| !ROOMS.concat().contains(&&**name)).collect();
+    assert_eq!(Vec::from_iter(loose), ["bin", "fuzzing.rs", "lib.rs"], "everything else belongs in a room");
+    ROOMS.concat().into_iter().for_each(|room| read(&src.join(room), room, &mut modules));
+    modules
+}
+
+/// Every path that `tree` starts with: `a::{b, c::d}` gives `a::b` and `a::c::d`. Also returns the rest.
+fn paths(tree: &str) -> (Vec<String>, &str) {
+    let (stem, mut rest) =
+        tree.split_at(tree.find(|c: char| !c.is_alphanumeric() && !"_:".contains(c)).unwrap_or(tree.len()));
+    if !(rest.starts_with('{') && stem.ends_with("::")) {
+        return (vec![stem.into()], rest);
+    }
+    let mut all = Vec::new();
+    while !rest.starts_with('}') {
+        let (branches, after) = paths(rest[1..].trim_start());
+        all.extend(branches.iter().filter(|it| !it.is_empty()).map(|branch| format!("{stem}{branch}")));
+        rest = &after[after.find([',', '}']).unwrap()..];
+    }
+    (all, &rest[1..])
+}
+
+/// For each module, the others that it names.
+fn imports() -> BTreeMap<String, BTreeSet<String>> {
+    let modules = modules();
+    let of = |(module, code): (&String, &String)| {
+        let is_word_start = |at: &usize| !code[..*at].ends_with(|c: char| c.is_alphanumeric() || "_:.".contains(c));
+        let starts =
+            code.char_indices().filter(|(_, c)| c.is_ascii_lowercase()).map(|(at, _)| at).filter(is_word_start);
+        let resolve = |path: String| {
+            let mut at: Vec<_> = module.split("::").collect();
+            for part in path.split("::") {
+                match part {
+                    "crate" => at.clear(),
+                    "super" => drop(at.pop()),
+                    "self" => {}
+                    _ => at.push(part),
+                }
+            }
+            (1..=at.len()).rev().map(|length| at[..length].join("::")).find(|it| modules.contains_key(it))
+        };
+        let named = starts.flat_map(|at| paths(&code[at..]).0).filter(|path| path.contains("::"));
+        (module.clone(), named.filter_map(resolve).filter(|other| other != module).collect())
+    };
+    modules.iter().map(of).collect()
+}
+
+#[test]
+fn no_import_points_the_wrong_way() {
+    let room = |module: &str| module.split("::").next().unwrap().to_owned();
+    let floor = |module: &str| ROOMS.iter().position(|rooms| rooms.contains(&&*room(module))).unwrap();
+    let imports = imports();
+    assert!(
+        imports["cli::status"].contains("presence::state") && imports["msg::runner"].contains("msg::protocol::thread")
+    );
+    for (module, others) in &imports {
+        for other in others {
+            assert!(floor(other) < floor(module) || room(other) == room(module), "{module} imports {other}");
+            let is_pure =
+                ["msg::protocol", "sys::error", "sys::text", "sys::clock"].iter().any(|it| other.starts_with(it));
+            assert!(is_pure || !module.starts_with("msg::protocol"), "{module} is pure, and imports {other}");
+        }
+    }
+}
+
+#[test]
+fn no_modules_import_each_other_in_a_circle() {
+    let mut left = imports();
+    loop {
+        let before = left.clone();
+        left.retain(|module, others| {
+            others.iter().any(|it| before.contains_key(it)) && before.values().any(|it| it.contains(module))
+        });
+        if left.len() == before.len() {
+            break;
+        }
+    }
+    assert_eq!(Vec::from_iter(left.keys()), Vec::<&String>::new());
+}
+
+#[test]
+fn only_its_own_module_names_a_host_or_a_transport() {
+    let modules = modules();
+    for (list, marker) in [("hosts", "pub static HOST:"), ("msg::transports", "pub static KIND:")] {
+        let owners = modules.iter().filter(|(_, code)| code.contains(marker)).map(|(module, _)| module);
+        let names: Vec<_> = owners.map(|module| module.rsplit("::").next().unwrap()).collect();
+        assert!(names.len() >= 2, "{names:?}");
+        for (module, code) in modules.iter().filter(|(module, _)| !module.starts_with(list)) {
+            // Help text may, in a sentence. A name that is a whole string or part of an identifier is a special case.
+            let code = code.to_lowercase();
+            let is_named = |name: &&&str| {
+                [format!("\"{name}\""), format!("{name}::"), format!("{name}_"), format!("_{name}")]
+                    .iter()
+                    .any(|it| code.contains(it))
+            };
+            assert_eq!(names.iter().find(is_named), None, "in {module}");
+        }
+    }
+}
