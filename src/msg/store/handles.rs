@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::owner::Caller;
 use super::shelf::Shelf;
 use crate::msg::protocol::thread::Status;
-use crate::msg::transports::config;
+use crate::msg::transports::interface::Kind;
+use crate::msg::transports::{self, Link, config};
 use crate::sys::error::Result;
 use crate::sys::files::{self, Mode};
 use crate::sys::{clock, platform};
@@ -53,17 +54,12 @@ pub enum Request {
     Release,
 }
 
-/// Grants `request` as far as it can be, and says who holds `handle` then, or who held it until a release.
+/// Grants `request` as far as it can be, and says who holds the handle then, or who held it until a release.
 /// While the human is present its last owner still holds it.
-pub fn request(
-    shelf: &Shelf,
-    caller: &Caller,
-    handle: &str,
-    absence: Option<&str>,
-    request: Request,
-) -> Result<Holder> {
+pub fn request(shelf: &Shelf, caller: &Caller, link: &Link, absence: Option<&str>, request: Request) -> Result<Holder> {
     let (now, pid) = (clock::now().unix_timestamp(), caller.owner.pid);
-    edit(|active| {
+    let handle = link.transport.recipient();
+    edit(&file(link.kind)?, |active| {
         let claim = active.get(handle).and_then(|claim| Claim::deserialize(claim).ok());
         // The same process under another session id has had a /clear.
         let is_alive = |claim: &Claim| {
@@ -94,26 +90,25 @@ pub fn request(
 }
 
 pub fn lapse_all() -> Result<()> {
-    if !file()?.exists() {
-        return Ok(());
+    for kind in transports::ALL.iter().filter(|kind| kind.is_exclusive && file(kind).is_ok_and(|file| file.exists())) {
+        edit(&file(kind)?, |active| {
+            active.values_mut().filter_map(|claim| claim.get_mut("absence")).for_each(|absence| *absence = Value::Null)
+        })?;
     }
-    edit(|active| {
-        active.values_mut().filter_map(|claim| claim.get_mut("absence")).for_each(|absence| *absence = Value::Null)
-    })
+    Ok(())
 }
 
-fn file() -> Result<Utf8PathBuf> {
-    Ok(config::folder()?.join("imessage_sessions.json"))
+fn file(kind: &Kind) -> Result<Utf8PathBuf> {
+    Ok(config::folder()?.join(format!("{}_sessions.json", kind.name)))
 }
 
-fn edit<T>(change: impl FnOnce(&mut Map<String, Value>) -> T) -> Result<T> {
-    let path = file()?;
+fn edit<T>(path: &Utf8Path, change: impl FnOnce(&mut Map<String, Value>) -> T) -> Result<T> {
     let _lock = files::lock(&path.with_extension("lock"), Duration::from_secs(10))?;
-    let mut registry: Registry = files::read_json(&path)?.unwrap_or_default();
+    let mut registry: Registry = files::read_json(path)?.unwrap_or_default();
     let before = registry.active.clone();
     let result = change(&mut registry.active);
     if registry.active != before {
-        files::write(&path, files::pretty_json(&registry).as_bytes(), Mode::Private)?;
+        files::write(path, files::pretty_json(&registry).as_bytes(), Mode::Private)?;
     }
     Ok(result)
 }

@@ -56,7 +56,7 @@ pub fn holder(shelf: &Shelf, caller: &Caller, link: &Link, request: Request) -> 
         return Ok(Holder::Us);
     }
     let away = absence::departure(&shelf.dir)?;
-    handles::request(shelf, caller, link.transport.recipient(), away.as_ref().map(|away| &*away.id), request)
+    handles::request(shelf, caller, link, away.as_ref().map(|away| &*away.id), request)
 }
 
 /// Makes this verb's change and posts it. The answer so far has an outcome only if nothing is left to wait for.

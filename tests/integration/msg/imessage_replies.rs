@@ -96,9 +96,9 @@ fn a_clock_that_is_set_back_loses_no_reply_and_moves_no_yes() {
 
     // Written before the clock was set back, so dated after a question that comes later.
     away.phone.mac().insert(&Row { date: Row::received("").date + 120 * SECOND, ..Row::received("yes") });
-    assert_eq!(verdicts(&away.ask("Drop the table?")), ["yes (before_question) (ambiguous)"]);
-    away.phone.write("q2 keep it");
-    assert_eq!(verdicts(&away.look()), ["q2 keep it -> Drop the table?"]);
+    assert_eq!(verdicts(&away.ask("Drop the table?")), ["yes -> Rename it? (before_question)"]);
+    away.phone.write("keep it");
+    assert_eq!(verdicts(&away.look()), ["keep it -> Drop the table?"]);
 }
 
 #[test]
