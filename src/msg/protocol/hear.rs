@@ -6,7 +6,7 @@ use super::outbox::{Author, Role};
 use super::questions::{Quote, Verdict};
 use super::signals::{Letter, Moment, Via};
 use super::thread::{Status, Thread};
-use super::wire::{Chore, Mark, Source};
+use super::wire::{Mark, Source};
 use super::words::{self, short};
 use crate::sys::text;
 
@@ -123,8 +123,9 @@ impl Thread {
             return;
         };
         question.closed = Some(by.clone());
-        let buttons = question.posted.clone().filter(|_| !question.ask.options.is_empty());
-        self.outbox.chores.extend(buttons.map(Chore::RemoveButtons));
+        if !question.ask.options.is_empty() {
+            self.outbox.remove_buttons(number);
+        }
     }
 
     fn which(&self, letter: &Letter, text: &str, meant: &[u32]) -> Option<String> {

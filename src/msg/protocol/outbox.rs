@@ -8,6 +8,7 @@ use super::wire::{Chore, Mark, Millis, Post};
 
 /// How many posts can be told by a quote.
 const REMEMBERED: usize = 200;
+const REPEAT: &str = "\n(Sent again, in case the first try did not arrive.)";
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -66,6 +67,22 @@ impl Outbox {
         let mut agents = self.unsent.iter_mut().filter(|unsent| !matches!(unsent.role, Role::Aside | Role::Call));
         let same = agents.next_back().filter(|last| Some(&last.post) == posts.last());
         same.map(|last| last.author = Author::Repeating).is_some()
+    }
+
+    /// Readies the post in doubt for another try. It may have been seen, so no error takes it back.
+    pub fn repeat_first(&mut self) -> Option<Role> {
+        let unsent = self.unsent.front_mut()?;
+        (unsent.tried_at, unsent.author) = (None, Author::Earlier);
+        if !unsent.post.text.ends_with(REPEAT) {
+            unsent.post.text += REPEAT;
+        }
+        Some(unsent.role)
+    }
+
+    /// They are under the question's last part.
+    pub fn remove_buttons(&mut self, number: u32) {
+        let post = self.posted.iter().rfind(|(_, role)| *role == Role::Question(number));
+        self.chores.extend(post.map(|(mark, _)| Chore::RemoveButtons(mark.clone())));
     }
 
     pub fn record(&mut self, mark: Mark, role: Role) {

@@ -99,7 +99,9 @@ impl Thread {
             for question in self.questions.list.iter_mut().filter(|question| question.lapsed.is_none()) {
                 question.lapsed = Some(ended);
                 let has_buttons = question.closed.is_none() && !question.ask.options.is_empty();
-                self.outbox.chores.extend(question.posted.clone().filter(|_| has_buttons).map(Chore::RemoveButtons));
+                if has_buttons {
+                    self.outbox.remove_buttons(question.number);
+                }
             }
             if self.label.is_some() {
                 self.inbox.release(moment.now);
@@ -181,6 +183,10 @@ impl Thread {
             }
             Err(Failure::Refused(error)) => return self.give_up(error, false, moment),
             Err(Failure::Unknowable(error)) => return self.give_up(error, true, moment),
+            Err(Failure::Untraceable) => {
+                let role = self.outbox.repeat_first()?;
+                self.presume_shown(role);
+            }
             Err(failure) => return Some(self.withdraw(failure.into())),
         }
         self.next_post(moment)
@@ -198,7 +204,8 @@ impl Thread {
         match unsent.role {
             // Only its last part rings.
             Role::Question(number) if unsent.post.rings => {
-                self.questions.get_mut(number).into_iter().for_each(|question| question.posted = Some(mark.clone()));
+                // A repeat counts from its first try.
+                self.questions.get_mut(number).map(|question| question.posted.get_or_insert_with(|| mark.clone()));
             }
             Role::Call => self.overtake(&mark),
             _ => {}
@@ -212,15 +219,23 @@ impl Thread {
         }
     }
 
-    fn give_up(&mut self, error: Error, may_have_arrived: bool, moment: &Moment) -> Option<Effect> {
-        let (unsent, after) = (self.outbox.unsent.pop_front()?, self.outbox.last_post());
-        match (unsent.role, may_have_arrived) {
-            // Its number proves that the human saw it. A plain reply does not.
-            (Role::Question(number), true) => (self.questions.get_mut(number).into_iter()).for_each(|question| {
+    /// For a post that may have arrived. A question's number proves that the human saw it. A plain reply does not.
+    fn presume_shown(&mut self, role: Role) {
+        let after = self.outbox.last_post();
+        match role {
+            Role::Question(number) => (self.questions.get_mut(number).into_iter()).for_each(|question| {
                 (question.posted, question.overtaken) = (Some(after.clone()), Some(after.clone()))
             }),
-            (Role::Question(number), false) => self.questions.forget(number),
-            (Role::Call, true) => self.overtake(&after),
+            Role::Call => self.overtake(&after),
+            _ => {}
+        }
+    }
+
+    fn give_up(&mut self, error: Error, may_have_arrived: bool, moment: &Moment) -> Option<Effect> {
+        let unsent = self.outbox.unsent.pop_front()?;
+        match unsent.role {
+            role if may_have_arrived => self.presume_shown(role),
+            Role::Question(number) => self.questions.forget(number),
             _ => {}
         }
         if unsent.author != Author::Earlier {

@@ -117,6 +117,8 @@ pub enum Failure {
     InDoubt(String),
     /// It may have been posted, there is no way to find out, and it must not be sent again.
     Unknowable(Error),
+    /// From `find`: there is no way to find out, so it is sent again, marked as a possible repeat.
+    Untraceable,
     /// Nothing was posted, and nothing will be until the human fixes this.
     Blocked(Error),
     /// This post did not arrive, and never will.
@@ -137,6 +139,7 @@ impl From<Failure> for Error {
         match failure {
             Failure::Later(why) | Failure::InDoubt(why) => Self::new("unreachable", why, "Try again."),
             Failure::Blocked(error) | Failure::Refused(error) | Failure::Unknowable(error) => error,
+            Failure::Untraceable => Self::new("unreachable", "a post may not have arrived", "Try again."),
             Failure::ThreadGone => Self::new("unreachable", "the thread was deleted", "Try again."),
             Failure::NeedsCall(_) => Self::new("unreachable", "only the session's model can reach this transport", ""),
         }
