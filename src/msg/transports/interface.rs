@@ -41,7 +41,7 @@ pub trait Transport: Sync {
 
     fn send(&self, outgoing: &Outgoing) -> Result<Posted, Failure>;
 
-    /// Looks for a post whose fate is unknown. `None` means that it is safe to send again.
+    /// Looks for a post whose fate is unknown. `None` means that it did not arrive.
     fn find(&self, outgoing: &Outgoing) -> Result<Option<Posted>, Failure>;
 
     /// The human's new messages in one thread, oldest first. Moves `cursor` past them.
@@ -94,7 +94,6 @@ pub struct Interview<'a> {
     pub flags: &'a ArgMatches,
     pub say: fn(&str),
     /// How long they get for a step on the phone.
-    #[expect(dead_code, reason = "no transport pairs yet")]
     pub patience: Duration,
 }
 

@@ -6,6 +6,12 @@ macro_rules! over_every_transport {
         mod slack {
             $(#[test] fn $test() { super::$test(crate::msg::over_slack().opened()) })*
         }
+        mod telegram_topics {
+            $(#[test] fn $test() { super::$test(crate::msg::telegram::over_telegram(true).opened()) })*
+        }
+        mod telegram_quotes {
+            $(#[test] fn $test() { super::$test(crate::msg::telegram::over_telegram(false).opened()) })*
+        }
         mod imessage {
             $(#[test] fn $test() { super::$test(crate::msg::over_imessage(crate::support::messages::Shape::Doubled).opened()) })*
         }
@@ -21,6 +27,9 @@ mod setup;
 mod slack;
 mod slack_replies;
 mod store;
+mod telegram;
+mod telegram_polling;
+mod telegram_setup;
 mod watch;
 
 use std::process::{Child, Command};

@@ -1,0 +1,134 @@
+//! What every process on the machine knows of one bot. Telegram keeps no history, so this file is the history.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use crate::msg::protocol::wire::{Mark, Message, Millis, Source};
+use crate::sys::error::{Error, Result};
+use crate::sys::files::{self, Mode};
+use crate::sys::{clock, env};
+
+/// Well over the day for which Telegram may give an unconfirmed message again.
+const KEPT: Millis = 7 * 86_400_000;
+const TOPICS_KEPT: usize = 1000;
+
+/// Message ids rise through the chat, whoever writes and in whichever topic.
+pub fn mark(id: i64) -> Mark {
+    format!("{id:012}")
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Arrival {
+    /// When it was stored, raised to be unique. Being a time, it goes on rising even if the file is lost.
+    pub serial: Millis,
+    /// The same whenever Telegram gives it again. Update ids are no use, since they can start again lower.
+    pub key: String,
+    pub chat: i64,
+    pub topic: Option<i64>,
+    /// The message that it is, or that it taps or edits.
+    pub id: i64,
+    /// A tap or an edit has no mark until it is stored.
+    pub message: Message,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Spooled {
+    pub arrivals: Vec<Arrival>,
+    pub serial: Millis,
+    /// The highest message id that we know of, ours or the human's.
+    pub newest_id: i64,
+    /// Those that we made, each with its thread's tag.
+    pub topics: Vec<(String, i64)>,
+    /// The offset with which the last look began.
+    pub opening: i64,
+    /// Until when Telegram has asked us to leave each method alone.
+    pub holds: BTreeMap<String, Millis>,
+}
+
+impl Spooled {
+    /// Stores those of one page that are new.
+    pub fn add(&mut self, page: &[Arrival], now: Millis) {
+        for (index, arrival) in page.iter().enumerate() {
+            if self.knows(arrival) {
+                continue;
+            }
+            let mut arrival = Arrival { serial: now.max(self.serial + 1), ..arrival.clone() };
+            (self.serial, self.newest_id) = (arrival.serial, self.newest_id.max(arrival.id));
+            if arrival.message.mark.is_empty() {
+                // After all that came before it, and before what the human wrote next.
+                let next = page[index..].iter().find(|later| !later.message.mark.is_empty());
+                let after = next.map_or(self.newest_id, |next| next.id - 1);
+                arrival.message.mark = format!("{}.{}", mark(after), arrival.serial);
+            }
+            self.arrivals.push(arrival);
+        }
+    }
+
+    pub fn is_in_our_topic(&self, arrival: &Arrival) -> bool {
+        self.topics.iter().any(|(_, topic)| Some(*topic) == arrival.topic)
+    }
+
+    fn knows(&self, new: &Arrival) -> bool {
+        let is_tap = |arrival: &Arrival| matches!(arrival.message.source, Source::Tap(_));
+        let earlier = || self.arrivals.iter().filter(|old| old.chat == new.chat);
+        // Telegram also reports edits that change no word.
+        let last_words = earlier().rfind(|old| old.id == new.id && !is_tap(old));
+        earlier().any(|old| old.key == new.key)
+            || (!is_tap(new) && last_words.is_some_and(|old| words(old) == words(new)))
+    }
+}
+
+/// Ends the new words of an edited message.
+pub const EDITED: &str = " [edited]";
+
+fn words(arrival: &Arrival) -> &str {
+    arrival.message.text.trim_end_matches(EDITED)
+}
+
+pub struct Spool(Utf8PathBuf);
+
+impl Spool {
+    pub fn of(bot: &str) -> Result<Self> {
+        Ok(Self(env::state_dir()?.join(format!("telegram/{bot}.json"))))
+    }
+
+    pub fn beside(&self, extension: &str) -> Utf8PathBuf {
+        self.0.with_extension(extension)
+    }
+
+    /// Cheap, and different after a write.
+    pub fn version(&self) -> Option<(SystemTime, u64)> {
+        self.0.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok()
+    }
+
+    /// A damaged file is the next edit's to report.
+    pub fn read(&self) -> Result<Spooled> {
+        match files::read_json(&self.0) {
+            Err(error) if error.code == "invalid_file" => Ok(Spooled::default()),
+            read => read.map(Option::unwrap_or_default),
+        }
+    }
+
+    pub fn edit<T>(&self, change: impl FnOnce(&mut Spooled, Millis) -> T) -> Result<T> {
+        let _lock = files::lock(&self.beside("lock"), Duration::from_secs(10))?;
+        let now = clock::millis(clock::now());
+        let mut spooled: Spooled = match files::read_json(&self.0) {
+            Err(error) if error.code == "invalid_file" => {
+                let aside = self.beside(&format!("damaged-{}", now / 1000));
+                std::fs::rename(&self.0, &aside).map_err(|cause| Error::write(&aside, cause))?;
+                let what = format!("{}. It is set aside as {aside}, with any unread reply in it", error.what);
+                return Err(Error::new(error.code, what, ""));
+            }
+            read => read?.unwrap_or_default(),
+        };
+        spooled.arrivals.retain(|arrival| now - arrival.serial < KEPT);
+        spooled.topics.drain(..spooled.topics.len().saturating_sub(TOPICS_KEPT));
+        let result = change(&mut spooled, now);
+        files::write(&self.0, files::pretty_json(&spooled).as_bytes(), Mode::Private)?;
+        Ok(result)
+    }
+}
