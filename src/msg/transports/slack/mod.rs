@@ -94,9 +94,11 @@ impl Slack {
 /// Whether the parent shows anything but what was read and what we posted since. The cursor keeps how many were read.
 fn is_stirred(thread: &Followed, parent: &Wire) -> bool {
     let read = thread.cursor.after.as_str().max(&thread.root);
-    let Some(latest) = &parent.latest_reply else { return parent.thread_ts.is_some() && parent.reply_count != Some(0) };
     let counted = thread.cursor.seen.first().map_or(Some(0), |count| count.parse::<usize>().ok());
     let known = counted.map(|counted| counted + thread.posts.iter().filter(|post| ***post > *read).count());
+    let Some(latest) = &parent.latest_reply else {
+        return parent.reply_count.map_or(parent.thread_ts.is_some(), |count| Some(count) != known);
+    };
     **latest > *read && !(thread.posts.contains(latest) && known.is_some() && known == parent.reply_count)
 }
 
