@@ -133,7 +133,7 @@ pub fn main() -> ExitCode {
     let (name, json, result) = match Cli::parse().command {
         #[cfg(feature = "msg")]
         Command::Afk { arguments, watch: true } => {
-            ("afk", false, presence::run(Slash::Afk, arguments, true).and_then(|_| msg::watch(None)))
+            ("afk", false, presence::run(Slash::Afk, arguments, true).and_then(|_| msg::watch_unless_listening()))
         }
         Command::Afk { arguments, .. } => ("afk", arguments.json, presence::run(Slash::Afk, arguments, false)),
         Command::Back(arguments) => ("back", arguments.json, presence::run(Slash::Back, arguments, false)),

@@ -154,7 +154,12 @@ fn say(line: &str) {
     let _ = print(&text::lines(line));
 }
 
-pub fn watch(transport: Option<&'static Kind>) -> Result<ExitCode> {
+/// For `afk --watch`, which has just said whether one is listening.
+pub fn watch_unless_listening() -> Result<ExitCode> {
+    if crate::msg::is_listening() { Ok(ExitCode::SUCCESS) } else { watch(None) }
+}
+
+fn watch(transport: Option<&'static Kind>) -> Result<ExitCode> {
     watch::run(transport, say).map(|()| ExitCode::SUCCESS)
 }
 

@@ -110,36 +110,20 @@ impl<'a> Chat<'a> {
 
     /// A letter leaves the chat only once every thread that it is for has stored it.
     fn deliver(&mut self, chat: &mut Desk) -> Result<()> {
+        let (is_watched, is_exclusive) = (self.running.is_some(), self.link.kind.is_exclusive);
         while let Some(letter) = { chat.thread.letters().next().cloned() } {
             self.catalogue.refresh(self.shelf);
-            let records = &self.catalogue.records;
-            let mut running: BTreeMap<_, _> = (self.running.iter().flatten())
-                .filter_map(|it| Some((key_of(records, it.owner.session.as_deref()?), Some(it))))
-                .collect();
-            self.threads().for_each(|(key, _)| _ = running.entry(key.clone()).or_default());
-            let peer = |(key, running): (&String, &Option<&'_ Running>)| {
-                let thread = records.get(key).map(|record| &record.thread);
-                (running.map(|it| it.label.clone()).or(thread.map(|it| it.label().into())).unwrap_or_default(), thread)
-            };
-            let labelled: Vec<_> = running.iter().map(peer).collect();
-            let peers: Vec<_> = (labelled.iter().zip(running.values()))
-                .map(|((label, thread), running)| Peer { label, thread: *thread, is_running: running.is_some() })
-                .collect();
-            // A sender has the thread locked until its post is stored, and the letter may quote that post.
-            let is_sending = |key: &String| records.get(key).is_some_and(|it| it.thread.is_sending());
-            let senders: Vec<_> = running.keys().filter(|key| is_sending(key)).collect();
-            senders.iter().try_for_each(|key| self.shelf.lock(key, PATIENCE).map(drop))?;
-            if senders.iter().any(|key| {
-                self.shelf.read(key).is_ok_and(|now| now.is_some_and(|it| it.thread != records[*key].thread))
-            }) {
+            if self.await_senders()? {
                 continue;
             }
-            let (is_watched, is_exclusive) = (self.running.is_some(), self.link.kind.is_exclusive);
+            let mut addressees = self.addressees();
+            addressees.sort_by_cached_key(|(key, running)| self.peer(key, *running).label.to_owned());
+            let peers: Vec<_> = addressees.iter().map(|(key, running)| self.peer(key, *running)).collect();
             let routing = Router { chat: &chat.thread, peers: &peers, is_watched, is_exclusive }.route(&letter);
-            for (peer, letter) in routing.to {
-                let (key, session) = running.iter().nth(peer).expect("the router names only its peers");
-                let mut desk = Desk::open(self.shelf, key, Some(peers[peer].label), PATIENCE)?.with(self.link);
-                session.inspect(|session| desk.give_to(&session.owner));
+            for (n, letter) in routing.to {
+                let (key, running) = &addressees[n];
+                let mut desk = Desk::open(self.shelf, key, Some(peers[n].label), PATIENCE)?.with(self.link);
+                running.inspect(|session| desk.give_to(&session.owner));
                 if desk.is_new {
                     desk.move_to(self.link)?;
                 }
@@ -150,9 +134,36 @@ impl<'a> Chat<'a> {
             let answer = if routing.wants_brief { Some(unsettled::brief(self.shelf)) } else { routing.answer };
             chat.run(Input::Routed { answer, is_stray: routing.is_stray })?;
         }
-        if self.running.is_none() && chat.thread.has_unsent() {
+        if !is_watched && chat.thread.has_unsent() {
             chat.run(Input::Flush)?;
         }
         Ok(())
+    }
+
+    /// A sender has its thread locked until the post is stored, and a letter may quote that post.
+    /// Returns whether one has stored anything meanwhile.
+    fn await_senders(&self) -> Result<bool> {
+        for (key, thread) in self.threads().filter(|(_, thread)| thread.is_sending()) {
+            drop(self.shelf.lock(key, PATIENCE)?);
+            if self.shelf.read(key).is_ok_and(|now| now.is_some_and(|it| it.thread != *thread)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The key of each running session and of each thread here.
+    fn addressees(&self) -> Vec<(String, Option<&Running>)> {
+        let mut all: BTreeMap<_, _> = self.threads().map(|(key, _)| (key.clone(), None)).collect();
+        for running in self.running.iter().flatten() {
+            all.extend(running.owner.session.iter().map(|id| (key_of(&self.catalogue.records, id), Some(running))));
+        }
+        all.into_iter().collect()
+    }
+
+    fn peer<'p>(&'p self, key: &str, running: Option<&'p Running>) -> Peer<'p> {
+        let thread = self.catalogue.records.get(key).map(|record| &record.thread);
+        let label = running.map(|it| &*it.label).or(thread.map(Thread::label)).unwrap_or_default();
+        Peer { label, thread, is_running: running.is_some() }
     }
 }

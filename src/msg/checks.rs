@@ -10,6 +10,9 @@ use crate::presence::state;
 use crate::sys::error::{Error, Result};
 use crate::sys::{env, text};
 
+const STUCK: &str = "is running, but it is stuck or of an older version, and hears nothing";
+const RESTART: &str = "End it, and start it again.";
+
 /// `None` unless a setup has succeeded.
 fn shelf() -> Option<Shelf> {
     env::state_dir().ok().filter(|dir| state::has_messaging(dir)).map(|dir| Shelf { dir })
@@ -29,11 +32,9 @@ pub fn listening() -> Option<String> {
     let vigil = Vigil::read(&shelf()?);
     Some(text::lines(&match (&vigil.fault, &vigil.trouble) {
         (Some(fault), _) => format!("Your phone is NOT reached. The last try failed: {fault}"),
-        (_, Some(trouble)) if vigil.is_listening() => format!("The watch runs, but its last read failed: {trouble}"),
+        (_, Some(trouble)) if vigil.is_listening() => format!("The watch runs, but its last read failed: {trouble}."),
         _ if vigil.is_listening() => format!("The watch is listening to your phone over {}.", vigil.transport),
-        _ if vigil.is_running => {
-            "A watch is running, but it is stuck or old, and hears nothing. Start it again.".into()
-        }
+        _ if vigil.is_running => format!("A watch {STUCK}. {RESTART}"),
         _ if transports::preferred().is_ok_and(|kind| !kind.is_direct) => {
             "No watch listens to this transport: a session hears your phone only when it looks.".into()
         }
@@ -43,8 +44,8 @@ pub fn listening() -> Option<String> {
 
 /// For the departure check. A watch that `is_starting` has not tried the token yet.
 pub fn departure(is_starting: bool) -> Vec<String> {
-    let is_fine = shelf().is_some_and(|shelf| Vigil::read(&shelf).fault.is_none());
-    let listening = listening().filter(|_| !(is_starting && is_fine));
+    let is_blank = shelf().map(|shelf| Vigil::read(&shelf)).is_some_and(|it| it.fault.is_none() && !it.is_running);
+    let listening = listening().filter(|_| !(is_starting && is_blank));
     let gaps = installed::messaging_gaps().into_iter().chain(settings().err());
     listening.into_iter().chain(gaps.map(|gap| text::lines(&gap.to_string()))).collect()
 }
@@ -71,22 +72,31 @@ pub fn checks(tries_token: bool) -> Vec<Result<String>> {
     };
     let mut checks = vec![transports::preferred().and_then(Link::to).and_then(check)];
     checks.extend(settings().err().map(Err));
-    match Vigil::read(&shelf).fault {
-        Some(_) if checks[0].is_err() => {}
-        Some(fault) => checks.push(Err(Error::broken(
-            "the last try to reach your phone failed",
-            fault + " Then run `afkswitch doctor --phone`.",
-        ))),
-        None if is_listening() => {
-            checks.extend(listening().map(|line| Ok(line.replacen("The", "the", 1).trim_end_matches('.').into())))
-        }
-        None => checks.push(Ok("nobody is listening to your phone now: no watch runs".into())),
+    let vigil = Vigil::read(&shelf);
+    if checks[0].is_ok() || vigil.fault.is_none() {
+        checks.push(watch(&vigil));
     }
     if env::which("afkswitch").is_none() {
         let what = "agents run `afkswitch msg` by name, and afkswitch is not on PATH";
         checks.push(Err(Error::broken(what, "Add its folder to PATH.")));
     }
     checks
+}
+
+fn watch(vigil: &Vigil) -> Result<String> {
+    // A watch keeps the token that it started with.
+    let then = if vigil.is_running { "start the watch again" } else { "run `afkswitch doctor --phone`" };
+    match (&vigil.fault, &vigil.trouble) {
+        (Some(fault), _) => {
+            Err(Error::broken("the last try to reach your phone failed", format!("{fault} Then {then}.")))
+        }
+        _ if !vigil.is_running => Ok("nobody is listening to your phone now: no watch runs".into()),
+        _ if !vigil.is_listening() => Err(Error::broken(format!("a watch {STUCK}"), RESTART)),
+        (_, Some(trouble)) => {
+            Err(Error::broken(format!("the watch's last read failed: {trouble}"), "It keeps trying."))
+        }
+        _ => Ok(format!("the watch is listening to your phone over {}", vigil.transport)),
+    }
 }
 
 /// Remembers a refusal, so that `afk`, `status` and `doctor` tell of it with no network.

@@ -1,9 +1,11 @@
 //! `slash`: the typed commands, as each host's JSON.
 
+use std::io::Write;
+
 use serde_json::{Value, json};
 
 use crate::support::records::Dialect;
-use crate::support::{AWKWARD_NOTE, Reply, Scratch, has, run};
+use crate::support::{AWKWARD_NOTE, Reply, Scratch, finish, has, run, spawn, until};
 
 fn send(scratch: &Scratch, host: &str, payload: impl AsRef<[u8]>) -> String {
     run(&mut scratch.command(&["slash", "--host", host]), payload).ok()
@@ -52,6 +54,19 @@ fn what_is_not_a_typed_command_of_ours_changes_nothing_and_never_blocks() {
     assert_eq!(scratch.run(&["slash", "--unknown"]).ok(), "");
     assert!(scratch.files("home").is_empty());
     has(&send(&scratch, "codex", prompt("$afkswitch:afk  lunch\n").to_string()), &[r#"context: \"lunch\""#]);
+}
+
+#[test]
+fn an_input_that_stays_open_blocks_no_prompt() {
+    let scratch = Scratch::new();
+    for sent in ["", r#"{"hook_event_name":"UserPromptSubmit","prompt":"$afk"#] {
+        let mut slash = spawn(&mut scratch.command(&["slash", "--host", "codex"]));
+        let mut input = slash.stdin.take().unwrap();
+        input.write_all(sent.as_bytes()).unwrap();
+        until("it gives up", || slash.try_wait().unwrap().is_some());
+        assert_eq!(finish(slash).ok(), "");
+    }
+    assert!(scratch.files("home").is_empty());
 }
 
 #[test]

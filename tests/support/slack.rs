@@ -1,6 +1,7 @@
 //! A Slack on loopback, with the behaviours that Slack documents or its users report, and faults on request.
 
 use std::collections::{HashMap, VecDeque};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -42,6 +43,8 @@ pub struct Workspace {
     /// Reads that went over the tier.
     pub refused_reads: usize,
     pub has_no_limit: bool,
+    /// The file in which afkswitch books its reads, and how long a read takes once that no longer counts.
+    hurry: Option<(PathBuf, Duration)>,
     last_micros: u128,
 }
 
@@ -54,7 +57,22 @@ impl Slack {
     pub fn start() -> Self {
         let workspace = Arc::<Mutex<Workspace>>::default();
         let served = workspace.clone();
-        Self { url: http::serve(move |request| served.lock().unwrap().serve(&request)) + "/api", workspace }
+        let url = http::serve(move |request| {
+            let hurry = served.lock().unwrap().hurry.clone().filter(|_| request.path.ends_with(HISTORY));
+            if let Some((ledger, time)) = hurry {
+                std::thread::sleep(time);
+                let _ = std::fs::remove_file(ledger);
+            }
+            served.lock().unwrap().serve(&request)
+        });
+        Self { url: url + "/api", workspace }
+    }
+
+    /// Lifts the rate limit on both sides, so that a poll takes only this long.
+    pub fn hurry(&self, scratch: &Scratch, poll: Duration) {
+        let mut workspace = self.workspace();
+        workspace.hurry = Some((scratch.path("home/.afkswitch/slack-pace.json"), poll));
+        workspace.has_no_limit = true;
     }
 
     /// As a setup leaves it.

@@ -1,11 +1,11 @@
 //! The half of the watch that listens to the phone. Storing a reply is what rings its session.
 
-use std::sync::mpsc::Sender;
-use std::sync::{Mutex, PoisonError};
+use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
+use super::board::Board;
 use super::journal::Journal;
-use crate::msg::chat::{Chat, Running};
+use crate::msg::chat::Chat;
 use crate::msg::protocol::wire::Failure;
 use crate::msg::store::absence::{departure, sleep_while_away};
 use crate::msg::store::shelf::Shelf;
@@ -19,10 +19,10 @@ const TURN: Duration = Duration::from_secs(25);
 pub struct Ear<'a> {
     pub shelf: &'a Shelf,
     pub link: &'a Link,
-    pub running: &'a Mutex<Vec<Running>>,
+    pub board: &'a Board,
     pub beacon: &'a Beacon,
     /// Tells the other half that there may be something to send.
-    pub knock: Sender<()>,
+    pub knock: SyncSender<()>,
 }
 
 impl Ear<'_> {
@@ -43,25 +43,34 @@ impl Ear<'_> {
             self.beacon.beat();
             let turn = self.link.transport.book_read(false, TURN);
             sleep(turn.unwrap_or(Duration::from_secs(5)));
-            chat.running = Some(self.running.lock().unwrap_or_else(PoisonError::into_inner).clone());
+            chat.running = Some(self.board.lock().running.clone());
             let read = match turn {
-                Some(_) => chat.read().and_then(|stirred| chat.read_threads(&stirred)),
+                Some(_) => chat.read().and_then(|stirred| self.read_threads(&chat, &stirred)),
                 None => Err(Failure::Later("the rate limit allows no read".into())),
             };
-            let _ = self.knock.send(());
-            (vigil.fault, vigil.trouble) = match read {
+            let _ = self.knock.try_send(());
+            let (fault, trouble) = match read {
                 Ok(()) => (None, None),
                 Err(Failure::Blocked(fault)) => (Some(fault.to_string()), None),
                 Err(failure) => (None, Some(Error::from(failure).what)),
             };
+            (vigil.fault, vigil.trouble) = (fault.clone().or(self.board.lock().refusal.clone()), trouble.clone());
             let unwritten = vigil.write(self.shelf).err().map(|error| error.to_string());
-            journal
-                .set_problems([vigil.fault.clone(), vigil.trouble.clone(), unwritten].into_iter().flatten().collect());
-            if vigil.fault.is_some() {
+            journal.set_problems([fault.clone(), trouble, unwritten].into_iter().flatten().collect());
+            if fault.is_some() {
                 sleep(Duration::from_secs(10));
             }
         }
         vigil.completed = absence.filter(|_| vigil.fault.is_none());
         let _ = vigil.write(self.shelf);
+    }
+
+    /// Under a rate limit many can take minutes, and the watch must not pass for stuck meanwhile.
+    fn read_threads(&self, chat: &Chat, keys: &[String]) -> Result<(), Failure> {
+        let read = |key| {
+            self.beacon.beat();
+            chat.read_threads(key).inspect(|()| _ = self.knock.try_send(()))
+        };
+        keys.chunks(1).map(read).fold(Ok(()), Result::and)
     }
 }

@@ -1,18 +1,23 @@
 //! `msg watch`: the machine's one ear while the human is away. One thread listens to the phone, and one to the sessions.
 
 pub mod bell;
+mod board;
 mod ear;
+mod herald;
 mod journal;
+mod keeper;
 mod reports;
 mod round;
 pub mod start;
 
-use std::sync::{Mutex, mpsc};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use self::board::Board;
 use self::ear::Ear;
 use self::journal::Journal;
 use self::round::Rounds;
+use super::chat::Chat;
 use super::checks;
 use super::protocol::wire::Failure;
 use super::store::absence::{self, departure};
@@ -65,23 +70,23 @@ pub fn run(kind: Option<&'static Kind>, say: fn(&str)) -> Result<()> {
         "Watching the sessions, and listening to your phone over {}. This ends when you are back.",
         kind.name
     ));
+    // The ear takes a last look. If it hangs, or waits for news, the return ends the process all the same.
     absence::after_return(&shelf.dir, move || {
         say(BACK);
         std::process::exit(0)
     });
 
-    let (running, (knock, knocks)) = (Mutex::new(Vec::new()), mpsc::channel());
-    let mut rounds = Rounds::new(&shelf, &link, &running, Journal::new(say));
+    let (board, (knock, knocks)) = (Board::default(), mpsc::sync_channel(1));
+    let mut rounds = Rounds::new(Chat::new(&shelf, &link), &board, Journal::new(say));
     // First, so that the ear knows every session before it routes a message.
-    rounds.make();
+    let mut pause = rounds.make();
     std::thread::scope(|scope| {
-        let ear = Ear { shelf: &shelf, link: &link, running: &running, beacon: &beacon, knock };
+        let ear = Ear { shelf: &shelf, link: &link, board: &board, beacon: &beacon, knock };
         scope.spawn(move || ear.listen(Journal::new(say)));
-        while departure(&shelf.dir) != Ok(None) {
-            let _ = knocks.recv_timeout(Duration::from_millis(500));
-            rounds.make();
+        // Only the ear decides that it is over, or a brief return could end one half and not the other.
+        while knocks.recv_timeout(pause) != Err(RecvTimeoutError::Disconnected) {
+            pause = rounds.make();
         }
-        // The ear takes a last look. If it hangs, or waits for news, the return ends the process all the same.
     });
     say(BACK);
     Ok(())

@@ -1,6 +1,7 @@
 //! What the watch says of a session. It does no I/O.
 
 use super::start::IDLE_WORDS;
+use crate::msg::protocol::route;
 use crate::msg::protocol::signals::{Report, Tone};
 use crate::msg::protocol::words as post;
 use crate::sessions::listing::Listed;
@@ -12,83 +13,90 @@ use crate::sys::text;
 const WORDS: usize = 600;
 const COMMAND: usize = 3000;
 
+/// A dialog from before the absence gets no post of its own.
+pub fn hello(sessions: &[Listed]) -> String {
+    let name = |it: &Listed| format!("{}{}", it.label, if it.status() == "waiting" { " at a dialog" } else { "" });
+    let mut names: Vec<_> = sessions.iter().filter(|it| it.alive == Some(true)).map(name).collect();
+    names.sort();
+    format!("Watching. {}", route::help(&names.iter().map(String::as_str).collect::<Vec<_>>()))
+}
+
+/// A turn that only started the watch is none.
+pub fn is_finish(session: &Listed) -> bool {
+    matches!(&session.standing, Standing::Finished { words, .. } if words.trim() != IDLE_WORDS)
+}
+
 /// `is_last` says that no other session is at work.
 pub fn of(session: &Listed, is_last: bool, style: Style) -> Option<Report> {
     let label = &session.label;
     let quoted = |lead: &str, text: Option<&str>, limit| {
         let text = text.and_then(|text| post::clean(&first(text, limit)).ok()).filter(|_| style.has_quotes);
-        text.map(|text| format!("{lead}{text}")).unwrap_or_default()
+        text.map(|text| format!("{lead}{text}"))
     };
-    let report = |tone, text, words| Some(Report { id: session.event.clone(), text, tone, words });
-    match &session.standing {
-        Standing::Idle | Standing::Working { .. } | Standing::Stopped { .. } => None,
-        Standing::Finished { words, .. } if words.trim() == IDLE_WORDS => None,
+    let resume = || session.resume().map(|command| format!("Resume it with: {command}\nA reply here is kept for it."));
+    let (tone, text, words) = match &session.standing {
+        Standing::Idle | Standing::Working { .. } | Standing::Stopped { .. } => return None,
+        Standing::Finished { .. } if !is_finish(session) => return None,
         Standing::Finished { words, question: Some(question) } if style.has_quotes => {
-            let whole = words.chars().count() <= WORDS;
-            report(
-                Tone::Asks,
-                format!("{label} asks a question."),
-                post::clean(&last(if whole { words } else { question }, WORDS)).ok(),
-            )
+            let asked = post::clean(&last(if fits(words) { words } else { question }, WORDS)).ok();
+            (Tone::Asks, format!("{label} asks: {}", asked.as_deref().unwrap_or_default()), asked)
         }
         Standing::Finished { words, question: Some(_) } => {
-            report(Tone::Calls, format!("{label} finished its turn with a question."), Some(words.clone()))
+            (Tone::Calls, format!("{label} finished its turn with a question."), Some(words.clone()))
         }
         Standing::Finished { words, .. } => {
-            let shown = if words.chars().count() <= WORDS { words.clone() } else { words::cut(words, WORDS) };
-            let end = if is_last { "\nNo session is at work now." } else { "" };
-            let text = format!(
-                "{label} finished{}{end}",
-                Some(quoted(": ", Some(&shown), WORDS)).filter(|it| !it.is_empty()).unwrap_or(".".into())
-            );
-            report(
-                if is_last { Tone::Rings } else { Tone::Quiet },
-                text,
-                Some(words.clone()).filter(|it| !it.is_empty()),
-            )
+            let shown = if fits(words) { words.clone() } else { words::cut(words, WORDS) };
+            let shown = quoted(": ", Some(&shown), WORDS).unwrap_or(".".into());
+            let (tone, end) = if is_last { (Tone::Rings, "\nNo session is at work now.") } else { (Tone::Quiet, "") };
+            (tone, format!("{label} finished{shown}{end}"), Some(words.clone()).filter(|it| !it.is_empty()))
         }
         Standing::Dialog { on, call, is_subagent } => {
             let (on, by) = (text::one_line(on, 60), if *is_subagent { " in a subagent" } else { "" });
-            let call = quoted("\n", call.as_ref().map(|call| &*call.text), COMMAND);
-            report(
+            let call = quoted("\n", call.as_ref().map(|call| &*call.text), COMMAND).unwrap_or_default();
+            (
                 Tone::Calls,
                 format!("{label} is waiting: {on}{by}.{call}\nIt can be answered only at the keyboard."),
                 None,
             )
         }
         Standing::Failed { error } => {
-            let next =
-                session.resume().map_or("Any reply makes it try again.".into(), |it| format!("Resume it with: {it}"));
-            report(Tone::Calls, format!("{label} failed: {}\n{next}", text::one_line(error, WORDS)), None)
+            let next = resume().unwrap_or("Any reply makes it try again.".into());
+            (Tone::Calls, format!("{label} failed: {}\n{next}", text::one_line(error, WORDS)), None)
         }
         Standing::Died { step } => {
-            let resume = session.resume().map(|it| format!("\nResume it with: {it}")).unwrap_or_default();
-            report(
-                Tone::Calls,
-                format!("{label} died in mid-turn.{}{resume}", quoted("\nIts last step: ", step.as_deref(), WORDS)),
-                None,
-            )
+            let step = quoted("\nIts last step: ", step.as_deref(), WORDS).unwrap_or_default();
+            let next = resume().map(|next| format!("\n{next}")).unwrap_or_default();
+            (Tone::Calls, format!("{label} died in mid-turn.{step}{next}"), None)
         }
-    }
+    };
+    Some(Report { id: session.event.clone(), text, tone, words })
+}
+
+/// The main chat has no questions of its own.
+pub fn for_main_chat(report: Report) -> Report {
+    Report { tone: if report.tone == Tone::Asks { Tone::Calls } else { report.tone }, ..report }
 }
 
 /// Why a reply has not been read. `session` is `None` if no host lists it.
 pub fn overdue(label: &str, session: Option<&Listed>, style: Style) -> String {
     let why = match session.map(|it| (it, &it.standing)) {
         Some((it, _)) if it.alive == Some(false) => {
-            format!(
-                "the session has ended{}",
-                it.resume().map(|it| format!(". Resume it with: {it}")).unwrap_or(".".into())
-            )
+            let resume = it.resume().map(|command| format!(" Resume it with: {command}"));
+            format!("the session has ended.{}", resume.unwrap_or_default())
         }
         Some((_, Standing::Dialog { .. })) => "it is at a dialog, which only the keyboard can answer.".into(),
         Some((_, Standing::Working { step: Some(step) })) if style.has_quotes => {
             format!("it is in a long step, and hears you after it: {}", text::one_line(step, 200))
         }
         Some((_, Standing::Working { .. })) => "it is in a long step, and hears you after it.".into(),
+        Some((_, Standing::Failed { .. })) => "it still fails. Another reply makes it try again.".into(),
         _ => "it is out of reach, and did not wake.".into(),
     };
     format!("{label} has not read that yet: {why}\nYour reply is kept.")
+}
+
+fn fits(words: &str) -> bool {
+    words.chars().nth(WORDS).is_none()
 }
 
 fn first(text: &str, limit: usize) -> String {
@@ -97,9 +105,9 @@ fn first(text: &str, limit: usize) -> String {
 
 /// A question is at the end.
 fn last(text: &str, limit: usize) -> String {
-    let is_cut = text.chars().count() > limit;
-    text.char_indices()
-        .nth_back(limit - 2)
-        .filter(|_| is_cut)
-        .map_or(text.into(), |(start, _)| format!("…{}", &text[start..]))
+    let start = text.char_indices().nth_back(limit - 2).filter(|_| text.chars().nth(limit).is_some());
+    start.map_or(text.into(), |(start, _)| format!("…{}", &text[start..]))
 }
+
+#[cfg(test)]
+mod tests;

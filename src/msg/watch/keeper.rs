@@ -1,0 +1,94 @@
+//! Keeping each session's thread with that session, and the session rung while its thread has something unread.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::reports;
+use crate::msg::chat::{self, Chat};
+use crate::msg::protocol::signals::{Departure, Input};
+use crate::msg::store::desk::{self, Desk};
+use crate::msg::store::owner::Owner;
+use crate::msg::store::shelf::Record;
+use crate::msg::unsettled;
+use crate::presence::ring;
+use crate::sessions::listing::{Listed, Listing};
+use crate::sessions::standing::Standing;
+use crate::sys::clock;
+use crate::sys::error::Result;
+
+/// Short, since one busy thread must not hold up the others.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+pub struct Keeper<'a> {
+    pub chat: Chat<'a>,
+}
+
+pub fn owner(session: &Listed) -> Owner {
+    let worktree = session.worktree.root.clone();
+    Owner { session: Some(session.id.clone()), pid: session.pid, worktree, former: Vec::new() }
+}
+
+impl<'a> Keeper<'a> {
+    pub fn refresh(&mut self) {
+        self.chat.catalogue.refresh(self.chat.shelf);
+    }
+
+    pub fn records(&self) -> &BTreeMap<String, Record> {
+        &self.chat.catalogue.records
+    }
+
+    pub fn desk(&self, key: &str, label: &str) -> Result<Desk<'a>> {
+        Ok(Desk::open(self.chat.shelf, key, Some(label), PATIENCE)?.with(self.chat.link))
+    }
+
+    pub fn main_chat(&mut self) -> Result<Desk<'a>> {
+        self.chat.desk(PATIENCE)
+    }
+
+    /// Brings a live session's thread into this absence, so that a reply in it is heard.
+    pub fn enrol(&mut self, session: &Listed, away: &Departure) -> Result<()> {
+        let (key, owner) = (chat::key_of(self.records(), &session.id), owner(session));
+        if let Some(Record { session: known, thread, .. }) = self.records().get(&key) {
+            let is_known = known.session == owner.session && (known.pid == owner.pid || owner.pid.is_none());
+            let is_current = thread.absence() == away.id && !thread.has_seen_return();
+            if is_known && is_current && thread.label() == session.label {
+                return Ok(());
+            }
+            let mut desk = self.desk(&key, &session.label)?;
+            desk.give_to(&owner);
+            desk.run(Input::Label(session.label.clone()))?;
+        } else {
+            // After /clear the same process has a new id.
+            let is_cleared = |old: &Owner| old.pid.is_some() && old.pid == owner.pid && old.worktree == owner.worktree;
+            let Some((old, _)) = self.records().iter().find(|(_, it)| is_cleared(&it.session)) else { return Ok(()) };
+            desk::hand_on(self.chat.shelf, old, &key, &owner)?;
+        }
+        self.refresh();
+        Ok(())
+    }
+
+    /// Storing a reply rings the file. This makes up for a kill in between, and does what a file cannot.
+    pub fn ring(&self, key: &str, record: &Record, listing: &Listing) -> Result<()> {
+        let (shelf, thread, now) = (self.chat.shelf, &record.thread, clock::millis(clock::now()));
+        let Some(wanted) = desk::wanted_ring(shelf, key, thread) else { return Ok(()) };
+        let id = record.session.session.as_ref();
+        let session = listing.sessions.iter().find(|it| id == Some(&it.id));
+        let is_idle = |it: &&Listed| !matches!(it.standing, Standing::Working { .. } | Standing::Dialog { .. });
+        let sleeper = session.filter(is_idle).filter(|it| it.alive == Some(true) && !thread.has_rung(&wanted));
+        let is_silent = id.is_some_and(|id| !desk::ring_holds(shelf, id, &wanted));
+        if !(is_silent || sleeper.is_some() || thread.is_overdue(now)) {
+            return Ok(());
+        }
+        let mut desk = self.desk(key, thread.label())?;
+        desk.run(Input::Look)?;
+        if desk.thread.is_overdue(now) {
+            desk.run(Input::Overdue(reports::overdue(thread.label(), session, unsettled::style())))?;
+        }
+        if let Some(sleeper) = sleeper.filter(|_| desk.thread.ring(now).is_some()) {
+            let rung = sleeper.host.sessions.map_or(Ok(false), |sessions| sessions.ring(sleeper, ring::LINE));
+            desk.run(Input::Rung(wanted))?;
+            rung?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,178 @@
+//! A bad token, a lost network, kills, rivals and returns.
+
+use std::time::{Duration, SystemTime};
+
+use super::Night;
+use crate::msg::verdicts;
+use crate::support::records::Dialect::Claude;
+use crate::support::slack::{BOT_TOKEN, Fault, HISTORY, POST, READ};
+use crate::support::{AFKSWITCH, finish, has, run, spawn, until};
+
+/// `afk`, `status` and `doctor` all tell of it, and none uses the network for that.
+#[track_caller]
+fn all_tell_of(night: &Night, cause: &str) {
+    let (scratch, calls) = (night.scratch(), night.phone.workspace().calls.len());
+    for told in [scratch.run(&["afk"]).ok(), scratch.run(&["status"]).ok(), scratch.slash("afk", "").message] {
+        has(&told, &["Your phone is NOT reached", cause]);
+    }
+    has(&scratch.run(&["doctor"]).failed(), &["BROKEN  msg: the last try to reach your phone failed", cause]);
+    assert_eq!(scratch.run(&["status", "--json"]).json()["listening"], false);
+    assert!(night.watch.is_some() || night.phone.workspace().calls.len() == calls);
+}
+
+#[test]
+fn a_token_that_is_rejected_at_the_start_ends_the_watch_loudly_until_it_works() {
+    let mut night = Night::with(&[]);
+    night.scratch().link(AFKSWITCH, "bin/afkswitch");
+    night.sessions.scratch.set("SLACK_BOT_TOKEN", "xoxb-stale");
+    let told = night.scratch().run(&["afk", "--watch"]).failed();
+    has(&told, &["Away since", "Slack answered invalid_auth", "OAuth Token"]);
+    assert!(!told.contains("xoxb-stale") && !told.contains("listening"), "{told}");
+    all_tell_of(&night, "invalid_auth");
+    has(&night.scratch().run(&["doctor", "--phone"]).failed(), &["BROKEN  msg: Slack answered invalid_auth"]);
+
+    night.sessions.scratch.set("SLACK_BOT_TOKEN", BOT_TOKEN);
+    has(&night.scratch().run(&["doctor", "--phone"]).stdout, &["ok      msg: slack answers", "no watch runs"]);
+    has(&night.scratch().run(&["status"]).ok(), &["Nobody is listening to your phone"]);
+    assert_eq!(night.phone.posts(None), [""; 0]);
+}
+
+#[test]
+fn a_refusal_that_comes_later_is_told_and_outlasts_the_watch() {
+    let mut night = Night::watched(&[("api", Claude)]);
+    let says = |night: &Night, words| until(words, || night.scratch().run(&["status"]).ok().contains(words));
+    assert_eq!(night.scratch().run(&["status", "--json"]).json()["listening"], true);
+    night.phone.inject(POST, &[Fault::Error("missing_scope"); 100]);
+    night.finish("api", "Done.");
+    says(&night, "missing_scope");
+    night.phone.workspace().faults.clear();
+    has(&night.posts(1).concat(), &["api (main) finished: Done."]);
+    says(&night, "The watch is listening to your phone over slack.");
+
+    night.phone.inject(HISTORY, &[Fault::Error("token_revoked"); 100]);
+    says(&night, "token_revoked");
+    all_tell_of(&night, "token_revoked");
+    assert_eq!(night.back().iter().filter(|line| line.contains("token_revoked")).count(), 1);
+    all_tell_of(&night, "token_revoked");
+}
+
+#[test]
+fn a_lost_network_delays_posts_and_replies_and_loses_neither() {
+    let mut night = Night::with(&[("api", Claude)]);
+    night.phone.inject(HISTORY, &[Fault::HangUp]);
+    night.finish("api", "One.");
+    night.start();
+    night.posts(2);
+    night.phone.inject(POST, &[Fault::HangUpAfter]);
+    [HISTORY, READ].iter().for_each(|method| night.phone.inject(method, &[Fault::HangUp; 5000]));
+    night.reply("One.", "no");
+    night.finish("api", "Two.");
+    night.posts(1);
+    until("status tells", || night.scratch().run(&["status"]).ok().contains("its last read failed: Slack did not"));
+    night.phone.workspace().faults.clear();
+    assert_eq!(night.read("api"), ["no"]);
+    night.finish("api", "Three.");
+    assert_eq!(night.posts(1), ["! api (main) finished: Three.\nNo session is at work now."]);
+    let printed = night.back();
+    has(&printed[0], &["Warning: Slack did not answer", "keeps trying"]);
+    assert!(printed.len() < 12, "{printed:#?}");
+}
+
+#[test]
+fn a_watch_that_slept_is_not_counted_on_and_then_catches_up() {
+    let mut night = Night::watched(&[("api", Claude)]);
+    let signal = |night: &Night, name: &str| {
+        let pid = night.watch.as_ref().unwrap().id().to_string();
+        run(&mut night.scratch().program("/bin/sh", &["-c", r#"kill -s "$0" "$1""#, name, &pid]), "").ok()
+    };
+    signal(&night, "STOP");
+    let beacon = std::fs::File::open(night.scratch().path("home/.afkswitch/threads/watch.lock")).unwrap();
+    until("it counts as stuck", || {
+        beacon.set_modified(SystemTime::now() - Duration::from_secs(3600)).unwrap();
+        night.scratch().run(&["status"]).ok().contains("hears nothing. End it, and start it again.")
+    });
+    has(&night.scratch().run(&["doctor"]).failed(), &["BROKEN  msg: a watch is running, but it is stuck"]);
+    night.finish("api", "Meanwhile.");
+    night.phone.say("api: awake?");
+    signal(&night, "CONT");
+    has(&night.posts(1).concat(), &["Meanwhile."]);
+    assert_eq!(night.read("api"), ["awake?"]);
+    has(&night.scratch().run(&["status"]).ok(), &["The watch is listening"]);
+}
+
+#[test]
+fn kills_at_random_points_repeat_no_event_and_lose_no_reply() {
+    let ids = ["api", "web", "docs"];
+    let mut night = Night::with(&ids.map(|id| (id, Claude)));
+    let (mut rng, mut heard) = (fastrand::Rng::new(), ids.map(|_| Vec::new()));
+    println!("seed {}", rng.get_seed());
+    night.phone.hurry(night.scratch(), Duration::from_millis(5));
+    for round in 0..4 {
+        for id in ids {
+            night.finish(id, &format!("Round {round} of {id}."));
+            night.phone.say(&format!("{id}: name {round}"));
+            if round > 0 {
+                night.reply(&format!("of {id}."), &format!("thread {round}"));
+            }
+        }
+        // Counted in calls, so that the kills fall in the work however slow the machine is.
+        for _ in 0..6 {
+            let goal = night.phone.workspace().calls.len() + rng.usize(1..6);
+            night.start();
+            until("it makes its calls", || night.phone.workspace().calls.len() >= goal);
+            std::thread::sleep(Duration::from_micros(rng.u64(..10_000)));
+            night.kill();
+            // A turn that the dead watch booked would only make the test slow.
+            let _ = std::fs::remove_file(night.scratch().path("home/.afkswitch/slack-pace.json"));
+        }
+        night.start();
+        night.posts(if round == 0 { 4 } else { 3 });
+        for (id, heard) in ids.iter().zip(&mut heard) {
+            while heard.len() <= 2 * round {
+                heard.extend(night.read(id));
+            }
+        }
+    }
+    let posts = night.phone.posts(None);
+    assert_eq!(posts.len(), 1 + 4 * ids.len(), "{posts:#?}");
+    assert_eq!(heard, [["name 0", "name 1", "thread 1", "name 2", "thread 2", "name 3", "thread 3"]; 3]);
+}
+
+#[test]
+fn of_two_watches_one_leaves_and_a_return_during_a_ring_loses_nothing() {
+    let mut night = Night::with(&[("api", Claude)]);
+    night.finish("api", "Shall I drop it?");
+    let mut pair = [(); 2].map(|()| spawn(&mut night.scratch().command(&["msg", "watch"])));
+    until("one leaves", || pair.iter_mut().any(|watch| watch.try_wait().unwrap().is_some()));
+    let first_left = pair[0].try_wait().unwrap().is_some();
+    let [a, b] = pair;
+    let (left, stays) = if first_left { (a, b) } else { (b, a) };
+    night.watch = Some(stays);
+    has(&finish(left).failed(), &["already running", "One is enough"]);
+    assert_eq!(night.posts(2).len(), 2);
+
+    night.reply("drop it?", "NO");
+    until("it is rung", || night.is_rung("api"));
+    night.reply("drop it?", "really, no");
+    has(&night.scratch().run(&["back"]).ok(), &["has not read your reply \"NO\"", "\"really, no\""]);
+    assert_eq!(night.back().last().unwrap(), "You are back. Stopped watching.");
+    assert!(!night.is_rung("api"));
+    let late = night.msg("api", &["wait", "--timeout", "0"]);
+    assert_eq!(verdicts(&late), ["NO -> Shall I drop it?", "really, no"]);
+    assert_eq!((late["outcome"].as_str(), night.phone.posts(None).len()), (Some("present"), 2));
+}
+
+#[test]
+fn a_return_of_a_moment_leaves_a_whole_watch_or_none() {
+    let mut night = Night::watched(&[("api", Claude)]);
+    for moment in [30, 120, 250] {
+        night.scratch().set_state("available", None, 2);
+        std::thread::sleep(Duration::from_millis(moment));
+        night.scratch().set_state("afk", None, 3);
+        night.phone.say("help");
+        let (posts, watch) = (night.phone.posts(None).len(), night.watch.as_mut().unwrap());
+        until("it answers or ends", || night.phone.posts(None).len() > posts || watch.try_wait().unwrap().is_some());
+        night.start();
+        night.posts(1);
+    }
+}
