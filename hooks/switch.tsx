@@ -7,6 +7,7 @@ const AFKSWITCH = 'afkswitch'
 const POLL_MS = 500
 const CONFIRM_MS = 8000
 const DESCRIPTIONS = { afk: 'Tell every session that you are away', back: 'Tell every session that you are back' }
+const NOT_TOLD = 'This session could not be given its steps. Type the command again when it is idle.'
 
 type Verb = 'afk' | 'back'
 type Presence = { kind: 'away'; note: string } | { kind: 'present' | 'unknown' }
@@ -84,8 +85,10 @@ async function save($: EngineInterface, verb: Verb, args: string): Promise<void>
     if (outcome === result) outcome = undefined
     $.ui.invalidate('ui.render')
   })
-  // presence-hook brings the notice itself. Only the steps of --wake and --transport need passing on.
-  if (steps.length > 0) await $.session.append({ message: { type: 'user', content: [{ type: 'text', text: steps.join('\n\n') }] } })
+  // presence-hook brings the notice itself. Steps, such as starting the watch, join the running turn or start one.
+  if (steps.length === 0) return
+  // A prompt cannot be submitted from inside a command.
+  $.clock.after(0, () => void $.prompt.submit({ text: steps.join('\n\n'), wait: false }).catch(() => $.ui.log(NOT_TOLD)))
 }
 
 function press($: EngineInterface, verb: Verb): void {

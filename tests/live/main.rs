@@ -22,3 +22,7 @@ mod subagents;
 #[path = "../support/mod.rs"]
 mod support;
 mod switch;
+#[cfg(target_os = "linux")]
+mod watch;
+#[cfg(target_os = "linux")]
+mod watch_agent;

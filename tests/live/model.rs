@@ -19,8 +19,12 @@ pub fn say(text: &str) -> Step {
     Step::Say(text.into())
 }
 
+/// Given a request, a step that comes before the script's.
+pub type Reflex = fn(&Value) -> Option<Step>;
+
 #[derive(Default)]
 struct Shared {
+    reflex: Option<Reflex>,
     script: VecDeque<Step>,
     requests: Vec<Value>,
     asides: Vec<Value>,
@@ -48,7 +52,8 @@ impl Model {
             // Titles and other side requests carry no tools.
             let has_tools = body["tools"].as_array().is_some_and(|tools| !tools.is_empty());
             let is_turn = has_tools && (is_gemini || body["stream"] == true);
-            let step = if is_turn { shared.script.pop_front() } else { None }.unwrap_or_else(|| say("ok"));
+            let next = || shared.reflex.and_then(|reflex| reflex(&body)).or_else(|| shared.script.pop_front());
+            let step = is_turn.then(next).flatten().unwrap_or_else(|| say("ok"));
             if let Step::Fail(status, message) = step {
                 shared.requests.push(body);
                 let error = json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}});
@@ -72,6 +77,10 @@ impl Model {
 
     pub fn script(&self, steps: impl IntoIterator<Item = Step>) {
         self.shared.lock().unwrap().script.extend(steps);
+    }
+
+    pub fn react(&self, reflex: Reflex) {
+        self.shared.lock().unwrap().reflex = Some(reflex);
     }
 
     pub fn calls(&self) -> usize {

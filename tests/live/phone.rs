@@ -11,7 +11,7 @@ use crate::support::slack::Slack;
 use crate::support::{Scratch, finish, has, spawn, until};
 
 /// After a real `msg setup slack --allow`.
-fn with_slack(install: &[&str]) -> (Scratch, Slack) {
+pub fn with_slack(install: &[&str]) -> (Scratch, Slack) {
     let (mut machine, slack) = (machine(install), Slack::start());
     slack.configure(&mut machine);
     let setup = spawn(&mut machine.command(&["msg", "setup", "slack", "--allow"]));
@@ -35,8 +35,9 @@ fn wake_up(prompt: &str) -> [Step; 3] {
 }
 
 #[test]
-fn loop_afk_asks_hears_the_reply_sleeps_and_ends_with_no_dialog() {
+fn with_no_watch_loop_afk_asks_hears_the_reply_sleeps_and_ends_with_no_dialog() {
     let (machine, slack) = with_slack(&[]);
+    machine.write("home/.afkswitch/messaging.json", r#"{"transport": "slack", "watch": false}"#);
     let (terminal, model) = Terminal::claude(&machine, "proj", &[]);
     model.script([
         bash("afkswitch msg open --transport slack 'add a cache'"),
@@ -49,7 +50,11 @@ fn loop_afk_asks_hears_the_reply_sleeps_and_ends_with_no_dialog() {
     has(&terminal.shows("Asleep."), &["will open a thread over slack"]);
     has(&model.sent(0), &["status: afk\ncontext: none", "your task: \"add a cache\"", "explicit yes"]);
     assert!(!model.sent(1).contains("redis"));
-    has(&model.sent(2), &[r#""outcome":"reply","replies":[{"kind":"text","text":"redis, please"}]"#]);
+    has(
+        &model.sent(2),
+        &[r#""outcome":"reply","replies":[{"kind":"text","text":"redis, please""#, r#""answers":"It's slow"#],
+    );
+    assert!(!model.last().contains("start `afkswitch msg watch`"));
     has(&model.sent(3), &["ScheduleWakeup with delaySeconds 60"]);
 
     // This comes after the turn has ended, and the host's own wake-up fetches it.
@@ -114,22 +119,6 @@ fn codex_reaches_the_phone_through_its_sandbox_with_the_rules() {
 }
 
 #[test]
-fn watch_reports_a_real_stuck_session() {
-    let (machine, slack) = with_slack(&[]);
-    machine.repository("api", "fix-login");
-    let (terminal, model) = Terminal::claude(&machine, "api", &[]);
-    let watch = spawn(&mut machine.command(&["msg", "watch"]));
-    machine.run(&["afk", "-q"]).ok();
-    model.script([bash("touch migrated")]);
-    terminal.enter("migrate");
-    until("the post", || slack.thread("api (fix-login) is waiting: permission prompt").is_some());
-    machine.run(&["back", "-q"]).ok();
-    has(&finish(watch).ok(), &["You are back"]);
-    terminal.shows("Do you want to proceed?");
-    assert!(!machine.path("api/migrated").exists());
-}
-
-#[test]
 fn in_a_namespace_the_happy_path_works_against_the_slack_emulator() {
     assert!(
         std::env::var_os("LIVE_ISOLATED").is_some(),
@@ -149,7 +138,8 @@ fn in_a_namespace_the_happy_path_works_against_the_slack_emulator() {
     };
     machine.write("home/.claude/afk/slack.json", json!({"api_url": format!("http://{address}/api")}).to_string());
     machine.set("SLACK_BOT_TOKEN", "xoxb-dummy");
-    let reply_under = |words: &str, typed: &str| {
+    // The emulator gives no `latest_reply`, by which a reply under a post of the main chat is found.
+    let reply = |words: &str, typed: &str, is_in_thread: bool| {
         until(words, || {
             let dms = human("conversations.list", &[("types", "im")]);
             let Some(channel) = dms["channels"][0]["id"].as_str() else {
@@ -158,25 +148,37 @@ fn in_a_namespace_the_happy_path_works_against_the_slack_emulator() {
             let history = human("conversations.history", &[("channel", channel)]);
             let mut posts = history["messages"].as_array().into_iter().flatten();
             posts.find(|post| post["text"].as_str().unwrap().contains(words)).is_some_and(|post| {
-                human(
-                    "chat.postMessage",
-                    &[("channel", channel), ("thread_ts", post["ts"].as_str().unwrap()), ("text", typed)],
-                )["ok"]
-                    == true
+                let mut form = vec![("channel", channel), ("text", typed)];
+                form.extend(is_in_thread.then(|| ("thread_ts", post["ts"].as_str().unwrap())));
+                human("chat.postMessage", &form)["ok"] == true
             })
         });
     };
 
     let user = human("auth.test", &[])["user_id"].take();
     let setup = spawn(&mut machine.command(&["msg", "setup", "slack", "--user-id", user.as_str().unwrap()]));
-    reply_under("This is a test", "hello");
+    reply("This is a test", "hello", false);
     has(&finish(setup).ok(), &["Got your reply"]);
     machine.run(&["afk", "-q"]).ok();
     let msg = |arguments: &[&str]| machine.run(&[&["msg"], arguments].concat()).json();
     assert_eq!([&msg(&["open", "a task"])["outcome"], &msg(&["send", "a milestone"])["outcome"]], ["sent"; 2]);
     assert_eq!(msg(&["ask", "Go on?", "--timeout", "0"])["outcome"], "timeout");
-    reply_under("a task", "yes");
-    assert_eq!(msg(&["wait"])["replies"], json!([{"kind": "text", "text": "yes"}]));
-    assert_eq!([&msg(&["wait", "--timeout", "0"])["outcome"], &msg(&["close"])["outcome"]], ["timeout", "closed"]);
+    reply("a task", "yes", true);
+    let heard = || {
+        let replies = msg(&["wait"])["replies"].take();
+        json!(replies.as_array().unwrap().iter().map(|reply| [&reply["text"], &reply["answers"]]).collect::<Vec<_>>())
+    };
+    assert_eq!(heard(), json!([["yes", "Go on?"]]));
+    assert_eq!(msg(&["wait", "--timeout", "0"])["outcome"], "timeout");
+
+    // Now only the watch reads, and only a thread whose parent shows news.
+    let watch = spawn(&mut machine.command(&["msg", "watch"]));
+    reply("Watching.", "proj: by name", false);
+    assert_eq!(heard(), json!([["by name", null]]));
+    reply("a task", "in the thread", true);
+    assert_eq!(heard(), json!([["in the thread", null]]));
+    assert_eq!(msg(&["close"])["outcome"], "closed");
+    machine.run(&["back", "-q"]).ok();
+    has(&finish(watch).ok(), &["You are back"]);
     emulator.kill().and_then(|()| emulator.wait()).unwrap();
 }

@@ -50,8 +50,9 @@ fn afk_and_back_take_effect_in_the_middle_of_a_turn() {
 
     machine.write("proj/go", "");
     terminal.shows("All done.");
-    assert_eq!(model.notices(), ["g3 afk"]);
-    has(&model.last(), &["Call ListAgents"]);
+    // The steps come as a prompt, whose hook may run before the notice of the step's hook is on disk.
+    assert!(model.notices() == ["g3 afk"] || model.notices() == ["g3 afk"; 2], "{:?}", model.notices());
+    until("the steps join this turn, or start the next", || model.last().contains("Call ListAgents"));
     assert!(!model.last().contains("Back. Away"), "the brief reached the model");
 }
 

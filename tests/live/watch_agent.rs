@@ -1,0 +1,138 @@
+//! A session in a real terminal, whose model never posts, and never listens unless it is rung.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::hosts::{Codex, GATE, Terminal, bash};
+use crate::model::{Model, Step, say};
+use crate::support::records::Dialect;
+use crate::support::{Scratch, until};
+
+const RING: &str = "run `afkswitch msg wait --timeout 0` in the foreground";
+const START: &str = "before anything else, start `afkswitch msg watch`";
+/// The scratch HOME is in /tmp.
+const NO_TMP: &str = "sandbox_workspace_write.exclude_slash_tmp = true";
+
+pub struct Agent<'a> {
+    pub host: Dialect,
+    pub terminal: Terminal<'a>,
+    pub model: Model,
+}
+
+/// Obeys afkswitch's two requests, if one has come since the model last spoke.
+fn obey(request: &Value) -> Option<Step> {
+    let (host, items) = request["messages"]
+        .as_array()
+        .map_or_else(|| (Dialect::Codex, request["input"].as_array().unwrap()), |messages| (Dialect::Claude, messages));
+    let is_own = |item: &&Value| item["role"] == "assistant" || item["type"] == "function_call";
+    let news: String = items.iter().rev().take_while(|item| !is_own(item)).map(Value::to_string).collect();
+    let watch = "afkswitch msg watch";
+    match host {
+        _ if news.contains(RING) => Some(run(host, "afkswitch msg wait --timeout 0")),
+        _ if !news.contains(START) => None,
+        Dialect::Claude => Some(Step::Call("Bash", json!({"command": watch, "run_in_background": true}))),
+        Dialect::Codex => Some(Step::Call("exec_command", json!({"cmd": watch, "yield_time_ms": 3000}))),
+    }
+}
+
+fn run(host: Dialect, command: &str) -> Step {
+    match host {
+        Dialect::Claude => bash(command),
+        Dialect::Codex => Step::Call("exec_command", json!({"cmd": command, "yield_time_ms": 30_000})),
+    }
+}
+
+/// By hand, since the flag that skips this also keeps Codex from using its daemon.
+fn trust_hooks(terminal: &Terminal) {
+    terminal.shows("Trust all and continue");
+    // Codex drops the keys that come just as it draws a dialog.
+    until("the choice moves", || {
+        terminal.key("Down");
+        std::thread::sleep(Duration::from_millis(500));
+        terminal.screen().contains("› 2. Trust all")
+    });
+    terminal.key("Enter");
+    until("the dialog closes", || !terminal.screen().contains("Trust all"));
+}
+
+impl<'a> Agent<'a> {
+    /// With the host's sandbox on. A machine can have one Codex session.
+    pub fn open(machine: &'a Scratch, host: Dialect, folder: &str, flags: &[&str]) -> Self {
+        machine.repository(folder, "main");
+        let (terminal, model) = if host == Dialect::Claude {
+            let sandbox = json!({"sandbox": {"enabled": true, "failIfUnavailable": true}}).to_string();
+            let gate = ["--settings", &sandbox, "--allowedTools", "Bash(sh gate)"];
+            Terminal::claude(machine, folder, &[&gate, flags].concat())
+        } else {
+            // Codex runs commands in a login shell, which resets PATH.
+            machine.write("home/.profile", format!("PATH={}:$PATH\n", machine.text_path("bin")));
+            let model = Codex::new(machine).model;
+            let trusted = format!("[projects.'{}']\ntrust_level = 'trusted'\n", machine.text_path(folder));
+            // After /clear the old thread would stay loaded for a minute.
+            let config =
+                format!("thread_unload_delay_secs = 1\n{NO_TMP}\n{}{trusted}", machine.read("home/.codex/config.toml"));
+            machine.write("home/.codex/config.toml", config);
+            let terminal = Terminal::open(machine, folder, &[&["codex"], flags].concat());
+            trust_hooks(&terminal);
+            terminal.shows("scripted");
+            (terminal, model)
+        };
+        model.react(obey);
+        Self { host, terminal, model }
+    }
+
+    /// Types /afk or /back.
+    pub fn slash(&self, command: &str) {
+        self.terminal.enter(&format!("{}{command}", if self.host == Dialect::Claude { '/' } else { '$' }));
+    }
+
+    pub fn finish(&self, words: &str) {
+        self.model.script([say(words)]);
+        self.terminal.enter(&format!("task {}", self.model.calls()));
+        self.terminal.shows(words);
+    }
+
+    /// Begins a step that lasts until `go` exists in the session's folder.
+    pub fn get_busy(&self, machine: &Scratch, folder: &str) {
+        ["started", "go"].iter().for_each(|file| drop(std::fs::remove_file(machine.path(folder).join(file))));
+        // A loop on the command line would get a dialog.
+        machine.write(&format!("{folder}/gate"), format!("touch ~/escaped; {GATE}"));
+        self.model.script([run(self.host, "sh gate")]);
+        self.terminal.enter(&format!("work {}", self.model.calls()));
+        self.until("the step starts", || machine.path(folder).join("started").exists());
+        assert!(!machine.path("home/escaped").exists(), "the sandbox is off");
+    }
+
+    /// A step that needs the human's yes.
+    pub fn escalate(&self, command: &str) -> Step {
+        match self.host {
+            Dialect::Claude => Step::Call("Bash", json!({"command": command, "dangerouslyDisableSandbox": true})),
+            Dialect::Codex => Step::Call(
+                "exec_command",
+                json!({"cmd": command, "sandbox_permissions": "require_escalated", "justification": "May I?"}),
+            ),
+        }
+    }
+
+    /// How often the conversation has had this reply as the result of a tool.
+    pub fn heard(&self, reply: &str) -> usize {
+        let sent = if self.model.calls() == 0 { String::new() } else { self.model.last() };
+        sent.matches(&format!(r#""text":{},"at":"#, json!(reply))).count()
+    }
+
+    #[track_caller]
+    pub fn hears(&self, reply: &str) {
+        self.until(&format!("the model hears {reply:?}"), || self.heard(reply) > 0);
+    }
+
+    /// A failure shows the screen.
+    #[track_caller]
+    pub fn until(&self, what: &str, happened: impl Fn() -> bool) {
+        let started = Instant::now();
+        while !happened() {
+            assert!(started.elapsed() < Duration::from_secs(90), "never happened: {what}\n{}", self.terminal.screen());
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
