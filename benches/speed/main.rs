@@ -1,5 +1,6 @@
 //! `cargo bench`: whole processes, interleaved with an empty Rust program, as ratios of median wall times.
-//! Words after `--` pick groups: hook, written, payload, size, commands, brief, phone.
+//! Words after `--` pick groups: hook, written, payload, size, commands, brief, phone, and watch, which is
+//! watch-sessions, watch-night and watch-claude.
 #![allow(clippy::disallowed_methods, reason = "those bans are for the product")]
 
 #[cfg(unix)]
@@ -7,9 +8,20 @@ mod brief;
 #[cfg(unix)]
 mod commands;
 mod hook;
+#[cfg(target_os = "linux")]
+#[allow(dead_code, reason = "the live suite uses the rest")]
+#[path = "../../tests/live/hosts.rs"]
+mod hosts;
+#[cfg(target_os = "linux")]
+#[allow(dead_code, reason = "the live suite uses the rest")]
+#[path = "../../tests/live/model.rs"]
+mod model;
 #[path = "../../tests/support/mod.rs"]
 mod support;
+#[cfg(target_os = "linux")]
+mod watch;
 
+use std::cell::LazyCell;
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -28,7 +40,7 @@ type Group = fn(&Programs);
 
 fn main() {
     let named: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let programs = build();
+    let programs = LazyCell::new(build);
     let groups: &[(&str, Group)] = &[
         ("hook", hook::cases),
         ("written", hook::written),
@@ -45,6 +57,13 @@ fn main() {
     for (_, run) in groups.iter().filter(|(name, _)| named.is_empty() || named.iter().any(|word| word == name)) {
         run(&programs);
         println!();
+    }
+    #[cfg(target_os = "linux")]
+    for (name, run) in watch::GROUPS {
+        if named.is_empty() || named.iter().any(|word| word == name || word == "watch") {
+            run();
+            println!();
+        }
     }
 }
 
