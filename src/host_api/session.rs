@@ -4,6 +4,7 @@ use camino::Utf8PathBuf;
 use time::OffsetDateTime;
 
 use super::mark::Marked;
+use super::tool_use::ToolLog;
 use super::trace::Trace;
 use crate::sys::error::{Error, Result};
 
@@ -25,6 +26,12 @@ pub trait Sessions: Sync {
     #[cfg_attr(not(feature = "msg"), expect(dead_code))]
     fn ring(&self, _session: &Session, _line: &str) -> Result<bool> {
         Ok(false)
+    }
+
+    /// For a transport that only the model can reach.
+    #[cfg_attr(not(feature = "msg"), expect(dead_code))]
+    fn tool_log(&self) -> Option<ToolLog> {
+        None
     }
 }
 

@@ -10,6 +10,7 @@ pub mod setup;
 #[cfg(test)]
 mod simulation;
 mod store;
+mod tool_uses;
 pub mod transports;
 mod unsettled;
 pub mod verbs;

@@ -6,6 +6,7 @@ pub mod http;
 pub mod messages;
 pub mod records;
 pub mod slack;
+pub mod slack_mcp;
 pub mod telegram;
 #[cfg(unix)]
 pub mod turns;

@@ -6,6 +6,7 @@ mod marks;
 mod sessions;
 mod settings;
 mod setup;
+mod tool_log;
 mod transcript;
 mod waking;
 

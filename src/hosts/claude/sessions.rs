@@ -7,9 +7,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 use time::OffsetDateTime;
 
-use super::{agents, marks, setup};
+use super::{agents, marks, setup, tool_log};
 use crate::host_api::mark::Marked;
 use crate::host_api::session::{Activity, Roster, Session, Sessions};
+use crate::host_api::tool_use::ToolLog;
 use crate::host_api::trace::{Trace, children};
 use crate::sys::error::Error;
 use crate::sys::{clock, env, platform};
@@ -30,6 +31,10 @@ impl Sessions for Agents {
 
     fn resume(&self) -> &'static str {
         "claude --resume"
+    }
+
+    fn tool_log(&self) -> Option<ToolLog> {
+        Some(tool_log::read)
     }
 }
 

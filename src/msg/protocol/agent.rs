@@ -18,7 +18,9 @@ impl Thread {
         if self.inbox.unread().any(|reply| reply.kind == ReplyKind::End && !reply.stale) {
             return;
         }
-        let is_news = !self.stay.is_announced || self.status.is_over() || (task.is_some() && task != self.task);
+        let is_lost = self.root.is_none() && !self.has_unsent();
+        let is_news =
+            is_lost || !self.stay.is_announced || self.status.is_over() || (task.is_some() && task != self.task);
         if self.status.is_over() {
             self.status = Status::Open;
         }

@@ -78,10 +78,12 @@ impl Thread {
             Input::Found(Ok(None)) if self.tried_at().is_some_and(|at| (0..SETTLE).contains(&(now - at))) => {
                 self.outbox.delay = Some("the last try may still arrive".into());
             }
-            Input::Found(Ok(None)) => {
-                self.clear_doubt();
-                self.hear(moment);
-                effects.extend(self.next_post(moment));
+            Input::Found(Ok(None)) => effects.extend(self.try_anew(moment)),
+            // The call was never made, and since then the human has come back, so the post may not be wanted.
+            Input::Found(Err(Failure::NeedsCall(_)))
+                if self.tried_at() < Some(self.stay.ended.unwrap_or(self.stay.began).min(now)) =>
+            {
+                effects.extend(self.try_anew(moment))
             }
             Input::Found(Ok(Some(posted))) => effects.extend(self.conclude(Ok(posted), moment)),
             Input::Found(Err(failure)) => effects.extend(self.conclude(Err(failure), moment)),
@@ -123,8 +125,13 @@ impl Thread {
     }
 
     fn receive(&mut self, message: Message) {
+        let in_doubt = self.outbox.unsent.front().filter(|unsent| unsent.tried_at.is_some());
+        let is_known =
+            self.has_posted(&message.mark) || in_doubt.is_some_and(|it| message.text.starts_with(&it.post.text));
         match message.source {
-            Source::Ours if self.label.is_some() => {}
+            Source::Ours if self.label.is_some() && is_known => {}
+            // A model posted it by itself, and a plain "yes" may be to that.
+            Source::Ours if self.label.is_some() => self.overtake(&message.mark),
             Source::Ours => {
                 // Only a thread's first post is known by its words: by the tag that ends them.
                 let text = message.text.rsplit(' ').next().filter(|tag| tag.starts_with('#')).unwrap_or_default();
@@ -140,6 +147,11 @@ impl Thread {
 
     fn clear_doubt(&mut self) {
         self.outbox.unsent.front_mut().into_iter().for_each(|unsent| unsent.tried_at = None);
+    }
+
+    fn try_anew(&mut self, moment: &Moment) -> Option<Effect> {
+        self.clear_doubt();
+        self.next_post(moment)
     }
 
     fn next_post(&mut self, moment: &Moment) -> Option<Effect> {

@@ -125,6 +125,7 @@ pub enum Failure {
     Refused(Error),
     ThreadGone,
     /// Only the model can do it, by this tool call. A post is in doubt from then on.
+    /// It holds `tool`, `arguments` and, if the last such call came to nothing, `problem`.
     NeedsCall(Value),
 }
 

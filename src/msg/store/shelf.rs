@@ -112,7 +112,7 @@ impl Shelf {
         for (key, _) in self.keys().into_iter().filter(|(key, changed)| is_old(changed) && !is_chat(key)) {
             let Ok(_lock) = self.lock(&key, Duration::ZERO) else { continue };
             if self.read(&key).is_ok_and(|record| record.is_none_or(|it| it.thread.unread().is_empty())) {
-                ["json", "waiting", "lock"]
+                ["json", "waiting", "call", "lock"]
                     .iter()
                     .for_each(|extension| drop(fs::remove_file(self.path(&key, extension))));
             }

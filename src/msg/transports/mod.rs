@@ -5,6 +5,7 @@ mod http;
 mod imessage;
 pub mod interface;
 mod slack;
+mod slack_mcp;
 mod telegram;
 mod token;
 
@@ -22,7 +23,7 @@ use crate::sys::error::{Error, Result};
 use crate::sys::text;
 
 /// The first is the default.
-pub static ALL: &[&Kind] = &[&slack::KIND, &telegram::KIND, &imessage::KIND];
+pub static ALL: &[&Kind] = &[&slack::KIND, &telegram::KIND, &imessage::KIND, &slack_mcp::KIND];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     ALL.iter().map(|kind| kind.name)

@@ -3,16 +3,16 @@
 use std::cell::LazyCell;
 use std::time::{Duration, Instant};
 
-use super::answer::{Answer, Outcome};
+use super::answer::Answer;
+use super::outcome::Outcome;
 use super::verb::Verb;
 use crate::msg::chat::Chat;
-use crate::msg::protocol::signals::Input;
 use crate::msg::protocol::thread::Thread;
 use crate::msg::store::absence;
 use crate::msg::store::desk::{self, Desk, PATIENCE};
 use crate::msg::store::handles::{self, Holder, Request};
 use crate::msg::store::owner::{Caller, Owner};
-use crate::msg::store::shelf::{self, Shelf};
+use crate::msg::store::shelf::{self, Record, Shelf};
 use crate::msg::transports::{self, Link};
 use crate::sessions::survey::Survey;
 use crate::sys::error::{Error, Result};
@@ -21,16 +21,21 @@ use crate::sys::{clock, platform};
 /// How long `close` keeps trying to send, since no later command will.
 const LAST_CHANCE: Duration = Duration::from_secs(20);
 
-/// After `/clear` any verb finds the process's thread. After a restart, `open` takes the one left in its worktree.
 pub fn own_thread(shelf: &Shelf, caller: &Caller, verb: &Verb) -> Result<Option<Thread>> {
-    let read = || match shelf.read(&caller.key) {
+    if !shelf.path(&caller.key, "json").exists()
+        && let Some(key) = left_behind(shelf, caller, matches!(verb, Verb::Open { .. }))
+    {
+        desk::hand_on(shelf, &key, &caller.key, &caller.owner)?;
+    }
+    match shelf.read(&caller.key) {
         // The desk sets it aside.
         Err(error) if error.code == "invalid_file" => Ok(None),
         read => read.map(|record| record.map(|record| record.thread)),
-    };
-    if shelf.path(&caller.key, "json").exists() {
-        return read();
     }
+}
+
+/// After `/clear` any verb finds the process's thread. After a restart, `open` takes the one left in its worktree.
+fn left_behind(shelf: &Shelf, caller: &Caller, is_opening: bool) -> Option<String> {
     let alive = LazyCell::new(|| {
         let listing = Survey::once(clock::now(), None, None);
         let alive = listing.sessions.into_iter().filter(|session| session.alive == Some(true));
@@ -44,11 +49,9 @@ pub fn own_thread(shelf: &Shelf, caller: &Caller, verb: &Verb) -> Result<Option<
     let mut left: Vec<_> = shelf.all().into_iter().filter(|(key, _)| !shelf::is_chat(key)).collect();
     left.retain(|(_, it)| it.session.worktree == caller.owner.worktree);
     left.retain(|(_, it)| !it.thread.status().is_over() || !it.thread.unread().is_empty());
-    left.retain(|(_, it)| is_cleared(&it.session) || (matches!(verb, Verb::Open { .. }) && has_departed(&it.session)));
-    let best =
-        left.into_iter().max_by_key(|(_, it)| (is_cleared(&it.session), it.thread.began(), it.thread.root().cloned()));
-    best.map_or(Ok(()), |(key, _)| desk::hand_on(shelf, &key, &caller.key, &caller.owner))?;
-    read()
+    left.retain(|(_, it)| is_cleared(&it.session) || (is_opening && has_departed(&it.session)));
+    let rank = |it: &Record| (is_cleared(&it.session), it.thread.began(), it.thread.root().cloned());
+    left.into_iter().max_by_key(|(_, it)| rank(it)).map(|(key, _)| key)
 }
 
 pub fn holder(shelf: &Shelf, caller: &Caller, link: &Link, request: Request) -> Result<Holder> {
@@ -71,7 +74,7 @@ pub fn begin(shelf: &Shelf, caller: &Caller, link: &Link, verb: &Verb) -> Result
         _ if is_closing && is_over => {}
         _ if !is_away && !is_closing => return Ok(answer),
         Holder::Other(owner) if !is_closing => return Ok(Answer { owner: Some(owner), ..Answer::bare(Outcome::Busy) }),
-        _ => return Ok(Answer { must_open: true, ..Answer::bare(Outcome::Closed) }),
+        _ => return Ok(Answer::bare(Outcome::Unopened)),
     }
     if let Some(old) = before.filter(|old| is_away && old.transport() != link.kind.name) {
         let unread = |error: Error| format!("Replies over {} may be unread: {error}", old.transport());
@@ -87,18 +90,14 @@ pub fn begin(shelf: &Shelf, caller: &Caller, link: &Link, verb: &Verb) -> Result
     if let Verb::Ask { ask, .. } = verb {
         answer.question = desk.thread.number_of(&ask.text).filter(|_| is_away && !desk.thread.status().is_over());
     }
-    if !desk.is_linked() || !(is_away || is_closing) {
-        return Ok(answer);
+    if desk.is_linked() && (is_away || is_closing) {
+        let give_up = Instant::now() + if is_closing { LAST_CHANCE } else { Duration::ZERO };
+        answer.flush(&mut desk);
+        while answer.blocked.is_none() && desk.thread.delay().is_some() && Instant::now() < give_up {
+            std::thread::sleep(Duration::from_secs(1));
+            answer.flush(&mut desk);
+        }
     }
-    let give_up = Instant::now() + LAST_CHANCE;
-    let mut flushed = desk.run(Input::Flush);
-    while is_closing && flushed.is_ok() && desk.thread.delay().is_some() && Instant::now() < give_up {
-        std::thread::sleep(Duration::from_secs(1));
-        flushed = desk.run(Input::Flush);
-    }
-    answer.note(flushed);
-    // If the file is behind, only this knows what went out.
-    answer.has_unsent = desk.thread.has_unsent();
     Ok(answer)
 }
 

@@ -2,15 +2,22 @@
 
 mod answer;
 mod enter;
+mod errand;
 mod listen;
+mod next;
+mod outcome;
 mod output;
+mod relay;
 pub mod verb;
 
 use std::time::{Duration, Instant};
 
-use self::answer::{Answer, Outcome, Reader};
-use self::listen::Errand;
+use self::answer::Answer;
+use self::errand::Errand;
+use self::next::Reader;
+use self::outcome::{Aim, Outcome};
 use self::output::{Output, Print};
+use self::relay::Baton;
 use self::verb::Verb;
 use super::store::absence;
 use super::store::owner::Caller;
@@ -23,12 +30,12 @@ pub fn run(command: &'static str, verb: Verb, print: Print) -> Result<()> {
     let verb = verb.with_clean_words()?;
     let deadline = Instant::now() + verb.timeout().unwrap_or_default();
     let (shelf, caller) = (Shelf { dir: env::state_dir()? }, Caller::find()?);
-    let output = Output::new(print, Reader { command, is_peeking: verb.is_peeking(), host: caller.host });
+    let output = Output::new(print, Reader { command, is_peeking: verb.aim() == Aim::Peek, host: caller.host });
     let away = absence::departure(&shelf.dir)?;
     let thread = enter::own_thread(&shelf, &caller, &verb)?;
     match (&away, &thread, &verb) {
         (_, None, Verb::Close(_)) | (Some(_), None, Verb::Wait { .. }) => {
-            return output.give(&Answer::bare(Outcome::Closed));
+            return output.give(&Answer::bare(Outcome::Unopened));
         }
         (None, None, _) => return output.give(&Answer::bare(Outcome::Present)),
         (Some(_), ..) if verb.timeout().is_some() => output.end_on_return(&shelf.dir),
@@ -44,10 +51,20 @@ pub fn run(command: &'static str, verb: Verb, print: Print) -> Result<()> {
     };
     // While this is held, nothing rings the session: it will get its replies from here.
     let _waiting =
-        (!verb.is_peeking()).then(|| files::lock(&shelf.path(&caller.key, "waiting"), Duration::from_millis(20)));
-    let errand = Errand { shelf: &shelf, caller: &caller, verb: &verb, output, deadline };
-    match Link::to(kind) {
-        Ok(link) => errand.listen(&link, enter::begin(&shelf, &caller, &link, &verb)?),
-        Err(error) => errand.without_link(error),
+        (verb.aim() != Aim::Peek).then(|| files::lock(&shelf.path(&caller.key, "waiting"), Duration::from_millis(20)));
+    let mut errand = Errand { shelf: &shelf, caller: &caller, aim: verb.aim(), output, deadline };
+    let link = match Link::to(kind) {
+        Ok(link) => link,
+        Err(error) => return errand.without_link(error),
+    };
+    let baton = (!kind.is_direct).then(|| Baton::take(&shelf, &caller.key, &verb));
+    errand.aim = baton.as_ref().map_or(errand.aim, Baton::aim);
+    // Only `close` posts while the human is present, and closing again adds nothing.
+    let verb = if errand.aim == verb.aim() || errand.aim != Aim::Close { verb } else { Verb::Close(None) };
+    let answer = enter::begin(&shelf, &caller, &link, &verb)?;
+    errand.check_post(&link, &answer)?;
+    match baton {
+        Some(baton) => relay::run(&mut errand, &link, answer, baton),
+        None => listen::run(&errand, &link, answer),
     }
 }

@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use camino::Utf8Path;
 use serde_json::Value;
 
-use super::answer::{Answer, Outcome, Reader};
+use super::answer::Answer;
+use super::next::{self, Reader};
+use super::outcome::Outcome;
 use crate::msg::store::absence;
 use crate::sys::error::Result;
 
@@ -18,6 +20,10 @@ pub struct Output {
     reader: Reader,
 }
 
+fn line(answer: &Answer, reader: Reader) -> Value {
+    answer.json(reader.command, next::sentence(answer, reader))
+}
+
 impl Output {
     pub fn new(print: Print, reader: Reader) -> Self {
         Self { print: Arc::new(Mutex::new(Some(print))), reader }
@@ -25,14 +31,14 @@ impl Output {
 
     pub fn give(&self, answer: &Answer) -> Result<()> {
         let print = self.print.lock().unwrap_or_else(PoisonError::into_inner).take();
-        print.map_or(Ok(()), |print| print(&answer.json(self.reader)))
+        print.map_or(Ok(()), |print| print(&line(answer, self.reader)))
     }
 
     pub fn end_on_return(&self, dir: &Utf8Path) {
         let Self { print, reader } = self.clone();
         absence::after_return(dir, move || {
             if let Some(print) = *print.lock().unwrap_or_else(PoisonError::into_inner) {
-                std::process::exit(print(&Answer::bare(Outcome::Present).json(reader)).is_err().into());
+                std::process::exit(print(&line(&Answer::bare(Outcome::Present), reader)).is_err().into());
             }
         });
     }

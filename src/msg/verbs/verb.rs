@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::outcome::Aim;
 use crate::msg::protocol::signals::{Ask, Input};
 use crate::msg::protocol::words;
 use crate::msg::transports::interface::Kind;
@@ -23,8 +24,14 @@ impl Verb {
         if let Self::Ask { timeout, .. } | Self::Wait { timeout, .. } = self { Some(*timeout) } else { None }
     }
 
-    pub(super) fn is_peeking(&self) -> bool {
-        matches!(self, Self::Wait { peek: true, .. })
+    pub(super) fn aim(&self) -> Aim {
+        match self {
+            Self::Open { .. } | Self::Send(_) => Aim::Post,
+            Self::Ask { .. } => Aim::Ask,
+            Self::Wait { peek: false, .. } => Aim::Wait,
+            Self::Wait { peek: true, .. } => Aim::Peek,
+            Self::Close(_) => Aim::Close,
+        }
     }
 
     /// Whether it starts a thread where there is none.

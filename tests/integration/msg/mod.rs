@@ -1,6 +1,6 @@
 //! `afkswitch msg`, against a fake Slack and a fake Messages.
 
-/// Runs each test of the module over every transport that the binary reaches by itself, in an open thread.
+/// Runs each test of the module over every transport, in an open thread.
 macro_rules! over_every_transport {
     ($($test:ident),* $(,)?) => {
         mod slack {
@@ -15,6 +15,9 @@ macro_rules! over_every_transport {
         mod imessage {
             $(#[test] fn $test() { super::$test(crate::msg::over_imessage(crate::support::messages::Shape::Doubled).opened()) })*
         }
+        mod slack_mcp {
+            $(#[test] fn $test() { super::$test(crate::msg::relay::over_slack_mcp().opened()) })*
+        }
     };
 }
 
@@ -22,9 +25,11 @@ mod imessage;
 mod imessage_replies;
 mod migration;
 mod protocol;
+mod relay;
 mod replies;
 mod setup;
 mod slack;
+mod slack_mcp;
 mod slack_replies;
 mod store;
 mod telegram;
@@ -51,6 +56,16 @@ trait Phone {
     fn read(&self) -> Vec<String>;
     /// In the newest thread.
     fn write(&self, typed: &str);
+
+    /// Whether the binary reaches it without a model.
+    fn is_direct(&self) -> bool {
+        true
+    }
+
+    /// What runs a verb to its end.
+    fn afkswitch(&self, scratch: &Scratch) -> Command {
+        scratch.command(&[])
+    }
 }
 
 impl Phone for Slack {
@@ -88,8 +103,8 @@ fn over_imessage(shape: Shape) -> Away<Messages> {
 
 impl<P: Phone> Away<P> {
     fn command(&self, session: &str, arguments: &[&str]) -> Command {
-        let mut command = self.scratch.command(&[&["msg"], arguments].concat());
-        command.env("CLAUDE_CODE_SESSION_ID", session);
+        let mut command = self.phone.afkswitch(&self.scratch);
+        command.arg("msg").args(arguments).env("CLAUDE_CODE_SESSION_ID", session);
         command
     }
 

@@ -53,7 +53,10 @@ fn a_timeout_leaves_the_question_open_and_backs_off(away: Away<impl Phone>) {
             .env("CODEX_THREAD_ID", "one"),
         "",
     );
-    says(&in_codex.json(), "next", &["run `afkswitch msg wait`", "`afkswitch msg close`"]);
+    match away.phone.is_direct() {
+        true => says(&in_codex.json(), "next", &["run `afkswitch msg wait`", "`afkswitch msg close`"]),
+        false => assert_eq!(gist(&in_codex.json()), "error: unsupported_host"),
+    }
     has(&away.scratch.run(&["back"]).ok(), &["Needs you", "proj (main)  asked your phone \"Drop the table?\""]);
 }
 
@@ -147,6 +150,8 @@ fn end_closes_the_thread_and_not_the_absence(away: Away<impl Phone>) {
 
 fn an_end_from_an_earlier_absence_is_only_news(away: Away<impl Phone>) {
     away.phone.write("end");
+    // An absence begins at its file's time, which comes from a clock that is up to a tick behind.
+    std::thread::sleep(std::time::Duration::from_millis(20));
     away.scratch.set_state("afk", None, 9);
     let opened = away.msg(&["open", "a new task"]);
     assert_eq!((verdicts(&opened), gist(&away.look())), (vec!["end (stale)".into()], "timeout".into()));

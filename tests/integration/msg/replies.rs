@@ -59,8 +59,12 @@ fn a_no_after_the_turn_has_ended_is_in_the_brief(away: Away<impl Phone>) {
     away.phone.write("NO, drop it");
     has(&away.scratch.slash("back", "").message, &["could not look for your replies", "afkswitch brief"]);
     let brief = away.scratch.run(&["brief"]).ok();
-    has(&brief, &["Needs you", "has not read your reply \"NO, drop it\""]);
-    assert!(!brief.contains("asked your phone") && !brief.contains("could not look"), "{brief}");
+    if away.phone.is_direct() {
+        has(&brief, &["Needs you", "has not read your reply \"NO, drop it\""]);
+        assert!(!brief.contains("asked your phone") && !brief.contains("could not look"), "{brief}");
+    } else {
+        has(&brief, &["asked your phone \"Keep the table?\"", "could not look for your replies"]);
+    }
     let late = away.look();
     assert_eq!((&late["outcome"], verdicts(&late)), (&json!("present"), vec!["NO, drop it -> Keep the table?".into()]));
     assert!(!away.scratch.run(&["brief"]).ok().contains("drop it"));

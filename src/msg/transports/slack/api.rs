@@ -15,7 +15,7 @@ pub const TOKEN: Token = Token {
     variable: "SLACK_BOT_TOKEN",
     shape: "which starts with xoxb-",
     is_one: |word| word.contains("xoxb-") || word.contains("xoxp-"),
-    instead: "",
+    instead: "If your workspace allows no apps, run `afkswitch msg setup slack-mcp`, which needs no token.",
 };
 
 const SETUP: &str = "`afkswitch msg setup slack`";

@@ -57,7 +57,7 @@ impl Wire {
     }
 }
 
-fn millis(ts: &str) -> Millis {
+pub fn millis(ts: &str) -> Millis {
     ts.replace('.', "").parse::<i64>().unwrap_or_default() / 1000
 }
 

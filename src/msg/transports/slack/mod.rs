@@ -1,10 +1,10 @@
 //! The Slack transport: one thread per session, in a direct message.
 
 mod api;
-mod ids;
-mod message;
+pub mod ids;
+pub mod message;
 mod ration;
-mod setup;
+pub mod setup;
 pub mod text;
 
 use std::time::Duration;

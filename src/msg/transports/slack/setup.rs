@@ -10,11 +10,14 @@ use crate::msg::transports::interface::{self, Interview};
 use crate::msg::transports::token;
 use crate::sys::error::{Error, Result};
 
+pub const WHO: &str = "Your Slack member ID (your profile > ⋮ > Copy member ID):";
+
 pub fn flags() -> Vec<Arg> {
-    vec![
-        interface::flag("user-id", "ID", "Slack: your member ID, from your profile's \"Copy member ID\""),
-        token::flag(),
-    ]
+    vec![user_flag(), token::flag()]
+}
+
+pub fn user_flag() -> Arg {
+    interface::flag("user-id", "ID", "Slack: your member ID, from your profile's \"Copy member ID\"")
 }
 
 /// Checks the token, asks for the member ID if the config has none, and opens the DM.
@@ -31,9 +34,7 @@ pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
     let user = match (config.optional("user_id", ids::USER, ids::user)?, identity["user_id"].as_str()) {
         (Some(user), _) => user,
         (None, Some(own)) if !api.is_bot() => own.into(),
-        (None, _) => {
-            typed_user_id(&interface::ask("Your Slack member ID (your profile > ⋮ > Copy member ID):", "--user-id")?)?
-        }
+        (None, _) => typed_user_id(&interface::ask(WHO, "--user-id")?)?,
     };
     if api.is_bot() && identity["user_id"] == *user {
         return Err(Error::new("bad_user", format!("{user} is the bot's ID"), "Give your own with --user-id."));
@@ -58,7 +59,7 @@ pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
     Ok(())
 }
 
-fn typed_user_id(typed: &str) -> Result<String> {
+pub fn typed_user_id(typed: &str) -> Result<String> {
     let fix = format!("Give {}, from your Slack profile.", ids::USER);
     ids::user(typed.trim()).ok_or_else(|| Error::new("bad_user", "that is no member ID", fix))
 }

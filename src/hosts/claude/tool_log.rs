@@ -1,0 +1,70 @@
+//! MCP calls in Claude Code's transcripts: a `tool_use` block, and on a later line its `tool_result`.
+
+use std::io::{self, BufRead, BufReader};
+
+use memchr::memmem;
+use serde::Deserialize;
+use serde_json::Value;
+use time::OffsetDateTime;
+
+use super::setup;
+use crate::host_api::tool_use::ToolUse;
+use crate::host_api::trace::{Trace, children};
+use crate::sys::error::{Error, Result};
+use crate::sys::{clock, files};
+
+#[derive(Deserialize)]
+struct Exchange {
+    timestamp: String,
+    message: Blocks,
+}
+
+#[derive(Deserialize)]
+struct Blocks {
+    content: Vec<Value>,
+}
+
+pub fn read(session: &str, tools: &[&str], since: OffsetDateTime) -> Result<Vec<ToolUse>> {
+    let projects = setup::folder()?.join("projects");
+    let own = children(&projects).filter_map(|project| Trace::of(&project.join(format!("{session}.jsonl"))));
+    let own = own.max_by_key(|file| file.changed).ok_or_else(|| {
+        let what = format!("this session has no transcript in {projects}, so its tool calls cannot be read");
+        Error::new("no_transcript", what, "Start it without --no-session-persistence, or use another transport.")
+    })?;
+    let subagents = Trace::all_in(&own.path.with_extension("").join("subagents"));
+    let mut uses = Vec::new();
+    for file in subagents.chain([own]).filter(|file| file.has_changed_since(since)) {
+        let found = files::open_regular(&file.path).and_then(|(opened, _)| scan(BufReader::new(opened), tools));
+        uses.extend(found.map_err(|cause| Error::read(&file.path, cause))?);
+    }
+    uses.retain(|used| used.at >= since);
+    uses.sort_by_key(|used| used.at);
+    Ok(uses)
+}
+
+fn scan(transcript: impl BufRead, tools: &[&str]) -> io::Result<Vec<ToolUse>> {
+    let (mut open, mut finished) = (Vec::<(String, String, Value)>::new(), Vec::new());
+    for line in transcript.split(b'\n') {
+        let line = line?;
+        let mut wanted = tools.iter().copied().chain(open.iter().map(|(id, ..)| &**id));
+        if !wanted.any(|word| memmem::find(&line, word.as_bytes()).is_some()) {
+            continue;
+        }
+        let Ok(Exchange { timestamp, message }) = serde_json::from_slice(&line) else { continue };
+        let Some(at) = clock::parse(&timestamp) else { continue };
+        for block in message.content {
+            let text = |field: &str| block[field].as_str().unwrap_or_default().to_owned();
+            let (kind, name) = (text("type"), text("name"));
+            if kind == "tool_use" && name.starts_with("mcp__") && tools.iter().any(|tool| name.ends_with(tool)) {
+                open.push((text("id"), name, block["input"].clone()));
+            } else if let Some(index) = open.iter().position(|(id, ..)| block["tool_use_id"] == **id) {
+                let (id, tool, arguments) = open.swap_remove(index);
+                // The host may add its own reminders, as further blocks or after the text.
+                let output = block["content"][0]["text"].as_str().map_or_else(|| text("content"), Into::into);
+                let result = if block["is_error"] == true { Err(output) } else { Ok(output) };
+                finished.push(ToolUse { id, tool, arguments, at, result });
+            }
+        }
+    }
+    Ok(finished)
+}

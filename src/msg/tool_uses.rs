@@ -1,0 +1,32 @@
+//! The tool calls of the session that runs this process, as its host recorded them.
+
+use super::protocol::wire::Millis;
+use super::store::owner::Caller;
+use crate::host_api::host::Host;
+use crate::host_api::tool_use::{ToolLog, ToolUse};
+use crate::hosts;
+use crate::sys::clock;
+use crate::sys::error::{Error, Result};
+
+/// Whether they can be had, before any is asked for.
+pub fn check() -> Result<()> {
+    log().map(drop)
+}
+
+/// Those that finished since then, oldest first.
+pub fn since(at: Millis, tools: &[&str]) -> Result<Vec<ToolUse>> {
+    let (log, session) = log()?;
+    log(&session, tools, clock::from_millis(at))
+}
+
+fn log() -> Result<(ToolLog, String)> {
+    let (caller, of) = (Caller::find()?, |host: &Host| host.sessions?.tool_log());
+    caller.host.and_then(of).zip(caller.owner.session).ok_or_else(|| {
+        let able: Vec<_> = hosts::ALL.iter().filter(|host| of(host).is_some()).map(|host| host.title).collect();
+        let what = format!(
+            "this transport reads a model's tool calls from its transcript, which works only in a session of {}",
+            able.join(" or ")
+        );
+        Error::new("unsupported_host", what, "Set up another transport: `afkswitch msg setup --help`.")
+    })
+}

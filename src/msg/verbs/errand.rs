@@ -1,0 +1,109 @@
+//! One run of a verb, and its end: hand over what has been stored, and only then count it as read.
+
+use std::time::Instant;
+
+use super::answer::{Answer, Ear};
+use super::enter;
+use super::outcome::{Aim, Facts, Outcome};
+use super::output::Output;
+use crate::msg::protocol::signals::Input;
+use crate::msg::protocol::wire::Failure;
+use crate::msg::runner::Halt;
+use crate::msg::store::absence::departure;
+use crate::msg::store::desk::{Desk, PATIENCE};
+use crate::msg::store::handles::Request;
+use crate::msg::store::owner::Caller;
+use crate::msg::store::shelf::Shelf;
+use crate::msg::store::summary;
+use crate::msg::transports::Link;
+use crate::sys::error::{Error, Result};
+
+pub struct Errand<'a> {
+    pub shelf: &'a Shelf,
+    pub caller: &'a Caller,
+    pub aim: Aim,
+    pub output: Output,
+    pub deadline: Instant,
+}
+
+impl Errand<'_> {
+    pub fn is_away(&self) -> Result<bool> {
+        Ok(departure(&self.shelf.dir)?.is_some())
+    }
+
+    pub fn desk(&self) -> Result<Desk<'_>> {
+        Desk::open(self.shelf, &self.caller.key, Some(&self.caller.label), PATIENCE)
+    }
+
+    /// A token that cannot be had does not keep back what has been read.
+    pub fn without_link(&self, error: Error) -> Result<()> {
+        match self.aim {
+            Aim::Close => Err(error),
+            Aim::Post | Aim::Ask if self.is_away()? => Err(error),
+            _ => self
+                .hand_over(&mut self.desk()?, &mut Answer { blocked: Some(error), ..Answer::default() }, false)
+                .map(drop),
+        }
+    }
+
+    /// Fails if this verb's own post did.
+    pub fn check_post(&self, link: &Link, answer: &Answer) -> Result<()> {
+        let Some(error) = answer.blocked.as_ref().filter(|_| !matches!(self.aim, Aim::Wait | Aim::Peek)) else {
+            return Ok(());
+        };
+        if self.desk()?.thread.status().is_over() {
+            enter::holder(self.shelf, self.caller, link, Request::Release)?;
+        }
+        Err(error.clone())
+    }
+
+    pub fn note_read(&self, read: Result<Result<(), Halt>, Failure>, answer: &mut Answer) {
+        match read {
+            Ok(stored) => answer.note(stored),
+            Err(Failure::Blocked(error)) if self.aim.listens() => answer.blocked = Some(error),
+            // The post went out, and an error would make its author send it again.
+            Err(failure) => answer.read_problem = Some(Error::from(failure).to_string()),
+        }
+    }
+
+    /// Answers, unless there is nothing to say yet and the verb `may_go_on`. Returns whether it has.
+    pub fn hand_over(&self, desk: &mut Desk, answer: &mut Answer, may_go_on: bool) -> Result<bool> {
+        answer.note(desk.run(Input::Look));
+        answer.news = desk.thread.news();
+        let facts = Facts {
+            barred: answer.outcome,
+            is_present: !self.is_away()?,
+            is_over: desk.thread.status().is_over(),
+            is_watched: answer.ear == Ear::Watch,
+            has_news: !answer.news.replies.is_empty() || answer.news.new_pace.is_some(),
+            has_unsent: answer.has_unsent,
+            has_time: may_go_on && Instant::now() < self.deadline && answer.news.failures.is_empty(),
+        };
+        let outcome = match (facts.outcome(self.aim), &answer.blocked) {
+            (None | Some(Outcome::Timeout | Outcome::Queued), Some(error)) if self.aim.listens() => {
+                return Err(error.clone());
+            }
+            (None, _) => return Ok(false),
+            (Some(outcome), _) => outcome,
+        };
+        let consumes = self.aim != Aim::Peek;
+        if facts.has_news && consumes && desk.run(Input::Offer).is_err() {
+            let problem = "These replies cannot be marked as read, so they will come again: act on each once.";
+            answer.problems.push(problem.into());
+        }
+        if outcome == Outcome::Timeout && consumes {
+            answer.note(desk.run(Input::TimedOut));
+        }
+        self.give(desk, answer, outcome)?;
+        if consumes {
+            let _ = desk.run(Input::Taken);
+        }
+        Ok(true)
+    }
+
+    pub fn give(&self, desk: &Desk, answer: &mut Answer, outcome: Outcome) -> Result<()> {
+        (answer.outcome, answer.thread, answer.thread_url) = (Some(outcome), Some(desk.thread.clone()), desk.url());
+        summary::write(&self.caller.owner.worktree, &desk.thread, answer.thread_url.as_deref());
+        self.output.give(answer)
+    }
+}
