@@ -63,10 +63,12 @@ fn what_claude_code_writes_around_a_turn_is_no_turn() {
     machine.add("resumed-then-killed", "ended", done.clone().exit().prompt("go").run("1", "make"));
     machine.add("escaped-early", "idle", done.clone().prompt("go"));
     machine.add("stop-hook", "busy", done.clone().prompt("go").say("Done again."));
+    machine.add("plans", "waiting", done.clone().prompt("go").call("1", "ExitPlanMode", json!({})));
+    assert_eq!(machine.fields("sessions", &["detail"])["plans"][0], "approval of its plan");
     let delegating = json!({"type": "system", "subtype": "turn_duration", "pendingBackgroundAgentCount": 2});
     machine.add("delegates", "busy", done.prompt("go").say("Started two.").raw(&format!("{delegating}\n")));
     let standings = json!({"local": ["finished"], "hung-up": ["stopped"], "resumed-then-killed": ["died"],
-        "escaped-early": ["stopped"], "stop-hook": ["working"], "delegates": ["working"]});
+        "escaped-early": ["stopped"], "stop-hook": ["working"], "delegates": ["working"], "plans": ["dialog"]});
     assert_eq!(machine.fields("brief", &["standing"]), standings);
 }
 

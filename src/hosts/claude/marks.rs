@@ -82,7 +82,10 @@ fn of_model(entry: &Entry, content: &RawValue) -> Vec<Mark> {
     let is_headless = entry.entrypoint.as_ref().is_some_and(|entrypoint| entrypoint != "cli");
     let said = (!text.is_empty()).then(|| Mark::Said { text, may_be_last: stop != Some("tool_use") });
     let over = said.is_some() && is_headless && stop == Some("end_turn");
-    let call = |part: Part| Mark::Called(Call::of(part.id, &part.name, part.input.map_or("", RawValue::get)));
+    let call = |part: Part| {
+        let tool = if part.name == "ExitPlanMode" { "approval of its plan" } else { &part.name };
+        Mark::Called(Call::of(part.id, tool, part.input.map_or("", RawValue::get)))
+    };
     let over = over.then_some(Mark::Over { has_subagents: false });
     said.into_iter().chain(parts(content, "tool_use").map(call)).chain(over).collect()
 }
