@@ -64,7 +64,7 @@ impl Trail {
     pub fn read(path: &Utf8Path, host: &dyn Sessions, as_of: Option<AsOf>) -> io::Result<Self> {
         let (mut file, mut reader) = (Backwards::open(path)?, Reader::default());
         let mut stop = file.unread.saturating_sub(SEARCH_BYTES);
-        while file.unread > stop && !(reader.is_past_turn && reader.trail.last_words.is_some()) {
+        while file.unread > stop && !reader.has_enough() {
             let (unread, has_skipped) = (file.unread, file.has_skipped);
             let Some(block) = file.block()? else { break };
             let was_settled = reader.trail.end != End::NoTurn;
@@ -78,6 +78,9 @@ impl Trail {
                 for mark in marked.marks.into_iter().rev() {
                     reader.add(mark, marked.at, as_of.is_some_and(|as_of| as_of.is_asking), has_skipped);
                 }
+                if reader.has_enough() {
+                    break;
+                }
             }
             if !was_settled && reader.trail.end != End::NoTurn {
                 stop = file.unread.saturating_sub(CONTEXT_BYTES);
@@ -88,6 +91,16 @@ impl Trail {
 }
 
 impl Reader {
+    /// Only a turn that is under way is read to its start, for the calls that have no result.
+    fn has_enough(&self) -> bool {
+        let knows_the_turn = match self.trail.end {
+            End::Over | End::Failed(_) => true,
+            End::Words | End::Interrupted => self.trail.last_call.is_some(),
+            End::NoTurn | End::MidTurn => false,
+        };
+        self.trail.last_words.is_some() && (knows_the_turn || self.is_past_turn)
+    }
+
     /// Marks come newest first. A line that was skipped may have been any earlier call's result.
     fn add(&mut self, mark: Mark, at: Option<OffsetDateTime>, is_asking: bool, has_skipped: bool) {
         let trail = &mut self.trail;
