@@ -16,8 +16,8 @@ use crate::sys::files;
 pub const TAIL_BYTES: u64 = 256 * 1024;
 const BLOCK_BYTES: usize = 16 * 1024;
 
-/// How a host writes its transcript. Each needle is a JSON string with its quotes. Quoted inside another string
-/// those would be escaped, so text that merely mentions a needle costs no parsing.
+/// How a host writes its transcript. Where it can be, a needle is a JSON string with its quotes. Inside another
+/// string those would be escaped, so text that merely mentions a needle costs no parsing.
 pub struct Format {
     pub notice_needle: &'static str,
     pub compaction_needle: &'static str,
