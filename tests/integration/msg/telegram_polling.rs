@@ -82,6 +82,11 @@ fn a_look_leaves_a_long_poll_alone_and_a_waiting_session_takes_over() {
     assert_eq!(gist(&finish(first).json()), "reply | text: for proj");
     phone.reply("for api");
     assert_eq!(gist(&finish(second).json()), "reply | text: for api");
+
+    for _ in 0..2 {
+        assert_eq!(gist(&away.msg(&["wait", "--timeout", "1"])), "timeout");
+    }
+    assert_eq!((gist(&away.look()), phone.cloud().throttled), ("timeout".into(), 0), "a look waited 3 s for nothing");
 }
 
 #[test]

@@ -79,7 +79,7 @@ impl Poller {
     /// Brings the spool up to date.
     pub fn look(&self, patience: Duration) {
         if self.heard().looked.is_none_or(|at| at.elapsed() > FRESH) {
-            self.note(self.turn(patience).and_then(|turn| turn.map_or(Ok(()), |lock| self.drain(&lock))));
+            self.note(self.turn(patience).and_then(|turn| turn.map_or(Ok(()), |lock| self.drain(&lock).map(drop))));
             self.heard().looked = Some(Instant::now());
         }
     }
@@ -130,30 +130,32 @@ impl Poller {
     /// Polls until that fails, or until nobody else has a use for this poller.
     fn listen(self: &Arc<Self>) -> Result<(), Failure> {
         let Some(lock) = self.turn(Duration::from_secs(15))? else { return Ok(()) };
-        self.drain(&lock)?;
+        let opening = self.drain(&lock)?;
         let _listening = files::lock(&self.bot.spool.beside(LISTENING), Duration::from_secs(5)).map_err(later)?;
         self.note(Ok(()));
         let mut offset = 0;
         while Arc::strong_count(self) > 1 {
+            offset = offset.max(opening);
             self.page(&lock, &mut offset, LONG_POLL_S)?;
         }
         Ok(())
     }
 
-    /// Only an empty page says that the queue is empty.
-    fn drain(&self, lock: &File) -> Result<(), Failure> {
+    /// Only an empty page says that the queue is empty. Gives the offset that it began with, which the next look avoids.
+    fn drain(&self, lock: &File) -> Result<i64, Failure> {
         // Telegram holds a poll for 3 s if its offset is that of the last one. Neither 0 nor 1 confirms anything.
         let opening = self.bot.spool.edit(|spooled, _| {
             spooled.opening = i64::from(spooled.opening == 0);
             spooled.opening
         });
-        let mut offset = opening.map_err(later)?;
+        let opening = opening.map_err(later)?;
+        let mut offset = opening;
         while !self.page(lock, &mut offset, 0)?.is_empty() {}
-        Ok(())
+        Ok(opening)
     }
 
     /// Fetches and stores one page, which the next poll with this `offset` confirms.
-    /// No offset is used twice or kept on disk, because the ids of an idle bot can start again lower.
+    /// None that confirms is used twice or kept on disk, because the ids of an idle bot can start again lower.
     pub fn page(&self, lock: &File, offset: &mut i64, timeout_s: u64) -> Result<Vec<Value>, Failure> {
         let _ = lock.set_modified(SystemTime::now());
         let (started, asked) = (Instant::now(), std::mem::take(offset));
