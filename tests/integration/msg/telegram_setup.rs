@@ -76,7 +76,10 @@ fn pairing_again_loses_no_reply_and_a_failure_saves_nothing() {
     assert_eq!(scratch.read(CONFIG), config);
 
     phone.reply("do not deploy");
-    let printed = pair(scratch, phone, &[], |code| drop(phone.send(json!({"text": format!("/start {code}")}))));
+    let printed = pair(scratch, phone, &[], |code| {
+        until("setup has confirmed the reply", || phone.cloud().queue.is_empty());
+        phone.send(json!({"text": format!("/start {code}")}));
+    });
     has(&printed, &["share one chat", "Threaded Mode"]);
     assert_eq!(away.look()["replies"][0]["text"], "do not deploy");
 }
