@@ -2,6 +2,7 @@
 //! one with 409; the same offset again is held for 3 s, or gets a short page; taps expire; ids can start again lower.
 
 use std::collections::{HashMap, VecDeque};
+use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -48,6 +49,8 @@ pub struct Cloud {
     /// The poll that is waiting, if it is a long one.
     long_poll: Option<usize>,
     last_id: i64,
+    /// The machine's state file, and what it held at the last unhurried reply.
+    presence: (PathBuf, Vec<u8>),
 }
 
 #[derive(Clone)]
@@ -62,9 +65,8 @@ fn refuse(status: u16, description: &str) -> Answer {
     Err((status, description.into()))
 }
 
-/// Dates are whole seconds. This clock is one behind, so that the end of a message's second is never still to come.
-fn date() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() - 1
+fn clock() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap()
 }
 
 fn merged(mut base: Value, more: Value) -> Value {
@@ -84,6 +86,7 @@ impl Telegram {
         scratch.write("home/.claude/afk/telegram.json", config.to_string());
         scratch.write("home/.afkswitch/messaging.json", r#"{"transport": "telegram"}"#);
         scratch.set("TELEGRAM_BOT_TOKEN", TOKEN);
+        self.cloud().presence.0 = scratch.path("home/.afkswitch/state.json");
     }
 
     pub fn cloud(&self) -> MutexGuard<'_, Cloud> {
@@ -148,6 +151,18 @@ impl Telegram {
     pub fn reply(&self, words: &str) -> Value {
         let newest = self.cloud().topics.last().map(|(id, _)| *id);
         self.beside(&json!({"message_thread_id": newest}), words)
+    }
+
+    /// Dates are whole seconds, and a test may leave, reply and return within one. This reply's second ends after the
+    /// last change of presence and before the next, with a margin for the coarse times of files.
+    pub fn reply_unhurried(&self, words: &str) {
+        let (state, margin) = (std::fs::read(&self.cloud().presence.0).unwrap(), Duration::from_millis(20));
+        if std::mem::replace(&mut self.cloud().presence.1, state.clone()) != state {
+            let next = Duration::from_secs((clock() + margin).as_secs() + 1);
+            std::thread::sleep((next + margin).saturating_sub(clock()));
+        }
+        let newest = json!({"message_thread_id": self.cloud().topics.last().map(|(id, _)| *id)});
+        self.send(merged(topic(&newest), json!({"text": words, "date": (clock() - margin).as_secs() - 1})));
     }
 
     pub fn tap(&self, user: i64, post: &Value, data: &str) {
@@ -236,7 +251,8 @@ impl Cloud {
 
     fn add(&mut self, fields: Value) -> Value {
         self.last_id += 1;
-        let base = json!({"message_id": self.last_id, "date": date(), "chat": {"id": OWNER, "type": "private"}});
+        let base =
+            json!({"message_id": self.last_id, "date": clock().as_secs(), "chat": {"id": OWNER, "type": "private"}});
         self.messages.push(merged(base, fields));
         self.messages.last().unwrap().clone()
     }

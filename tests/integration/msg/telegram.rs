@@ -18,7 +18,7 @@ impl Phone for Telegram {
     }
 
     fn write(&self, typed: &str) {
-        self.reply(typed);
+        self.reply_unhurried(typed);
     }
 }
 
