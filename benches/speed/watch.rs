@@ -3,6 +3,7 @@
 mod claude;
 mod fleet;
 mod meter;
+mod telegram;
 
 use std::time::{Duration, Instant};
 
@@ -11,8 +12,12 @@ use self::meter::{Process, Times, busiest_minute};
 use crate::support::slack::Slack;
 use crate::support::{Scratch, finish, spawn, until};
 
-pub const GROUPS: [(&str, fn()); 3] =
-    [("watch-sessions", sessions), ("watch-night", night), ("watch-claude", claude::woken)];
+pub const GROUPS: [(&str, fn()); 4] = [
+    ("watch-sessions", sessions),
+    ("watch-night", night),
+    ("watch-claude", claude::woken),
+    ("watch-telegram", telegram::run),
+];
 
 const TRIES: usize = 11;
 /// Long enough for the listing that a watch makes once a minute.

@@ -15,6 +15,11 @@ use crate::support::until;
 const INSIDE: &str = "WATCH_BENCHMARK_INSIDE";
 
 pub fn woken() {
+    isolated("watch-claude", measure);
+}
+
+/// Runs this group of the benchmark in those namespaces.
+pub fn isolated(group: &str, measure: fn()) {
     if std::env::var_os(INSIDE).is_some() {
         return measure();
     }
@@ -22,7 +27,7 @@ pub fn woken() {
         return println!("NOT MEASURED: the real Claude Code. `tests/live/run --list` installs it.");
     }
     let mut isolate = Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/live/isolate"));
-    let status = isolate.arg(std::env::current_exe().unwrap()).arg("watch-claude").env(INSIDE, "1").status();
+    let status = isolate.arg(std::env::current_exe().unwrap()).arg(group).env(INSIDE, "1").status();
     assert!(status.unwrap().success());
 }
 
