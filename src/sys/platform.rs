@@ -1,4 +1,4 @@
-//! Everything that differs between operating systems, and the only unsafe code.
+//! Everything that differs between operating systems, and the library's only unsafe code.
 
 pub use imp::*;
 

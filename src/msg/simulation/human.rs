@@ -49,7 +49,11 @@ impl Human {
         self.threads.push((session.into(), root, self.absence));
         if let Some((number, rest)) = post.strip_prefix(&format!("🤖 {session} Q")).and_then(|it| it.split_once(": "))
         {
-            let (session, number, text) = (session.to_owned(), number.into(), rest[..=rest.find('?').unwrap()].into());
+            let (session, number, text): (_, _, String) =
+                (session.to_owned(), number.into(), rest[..=rest.find('?').unwrap()].into());
+            if self.questions.iter().any(|seen| seen.text == text) {
+                return;
+            }
             self.at_dialog.retain(|known| *known != session);
             self.questions.push(Seen {
                 session,

@@ -16,7 +16,7 @@ struct Shown {
     message: Message,
 }
 
-struct Chat {
+struct Service {
     rng: fastrand::Rng,
     now: Millis,
     away: Option<Departure>,
@@ -24,17 +24,19 @@ struct Chat {
     /// Of every call and every save, in percent.
     faults: u8,
     is_calm: bool,
+    /// As from a Telegram bot, which cannot read its own.
+    hides_posts: bool,
     shown: Vec<Shown>,
     /// The posts that the sender was told had failed, or might have.
     lost: Vec<String>,
 }
 
 pub struct Phone {
-    chat: Mutex<Chat>,
+    chat: Mutex<Service>,
     human: Mutex<Human>,
 }
 
-impl Chat {
+impl Service {
     fn message(&mut self, source: Source) -> Message {
         self.now += self.rng.i64(1..2000);
         Message { mark: format!("{:06}", self.shown.len()), at: self.now, source, ..Message::default() }
@@ -48,7 +50,8 @@ impl Chat {
 impl Phone {
     pub fn new(mut rng: fastrand::Rng) -> Self {
         let (faults, is_watched) = (*rng.choice(&[0, 5, 20, 40]).unwrap(), rng.bool());
-        let chat = Chat {
+        let chat = Service {
+            hides_posts: rng.u8(..3) == 0,
             rng,
             now: 1_000_000,
             away: None,
@@ -63,7 +66,7 @@ impl Phone {
         phone
     }
 
-    fn chat(&self) -> MutexGuard<'_, Chat> {
+    fn chat(&self) -> MutexGuard<'_, Service> {
         self.chat.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -120,8 +123,14 @@ impl Phone {
     pub fn milestones(&self, session: &str) -> Vec<String> {
         let chat = self.chat();
         let posts = chat.shown.iter().filter(|it| it.session == session).map(|it| &it.message.text["🤖 ".len()..]);
-        let untagged = posts.filter_map(|post| post.split(" #").next());
-        untagged.filter(|post| post.starts_with("milestone") || post.starts_with("CI")).map(Into::into).collect()
+        let mut shown = Vec::new();
+        for post in posts.filter(|post| post.starts_with("milestone") || post.starts_with("CI")) {
+            let words = post.split([' ', '\n']).take(2).collect::<Vec<_>>().join(" ");
+            if !(post.contains("Sent again") && shown.last() == Some(&words)) {
+                shown.push(words);
+            }
+        }
+        shown
     }
 
     pub fn screen(&self) -> String {
@@ -193,11 +202,15 @@ impl Transport for Phone {
             return Err(Failure::Later("no answer".into()));
         }
         let session = match &outgoing.to {
+            To::Thread { .. } if chat.hides_posts => {
+                chat.lost.push("a repeat".into());
+                return Err(Failure::Untraceable);
+            }
             To::MainChat => "",
             To::NewThread { label, .. } | To::Thread { label, .. } => label,
         };
         let is_it = |it: &&Shown| {
-            it.session == session && it.message.mark > outgoing.after && it.message.text == outgoing.post.text
+            it.session == session && it.message.at >= outgoing.tried_at && it.message.text == outgoing.post.text
         };
         Ok(chat.shown.iter().find(is_it).map(|it| it.message.mark.clone().into()))
     }
