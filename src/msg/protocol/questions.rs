@@ -15,6 +15,8 @@ pub struct Question {
     #[serde(flatten)]
     pub(super) ask: Ask,
     pub(super) posted: Option<Mark>,
+    /// When we gave up finding out whether it arrived. `posted` then is only the earliest place that it can have.
+    pub(super) presumed_at: Option<Millis>,
     /// The message that closed it.
     pub(super) closed: Option<Mark>,
     /// From here on a plain reply may mean another post.

@@ -197,7 +197,7 @@ impl Thread {
             Err(Failure::Unknowable(error)) => return self.give_up(error, true, moment),
             Err(Failure::Untraceable) => {
                 let role = self.outbox.repeat_first()?;
-                self.presume_shown(role);
+                self.presume_shown(role, moment.now);
             }
             Err(failure) => return Some(self.withdraw(failure.into())),
         }
@@ -232,11 +232,12 @@ impl Thread {
     }
 
     /// For a post that may have arrived. A question's number proves that the human saw it. A plain reply does not.
-    fn presume_shown(&mut self, role: Role) {
+    fn presume_shown(&mut self, role: Role, now: Millis) {
         let after = self.outbox.last_post();
         match role {
             Role::Question(number) => (self.questions.get_mut(number).into_iter()).for_each(|question| {
-                (question.posted, question.overtaken) = (Some(after.clone()), Some(after.clone()))
+                (question.posted, question.overtaken) = (Some(after.clone()), Some(after.clone()));
+                question.presumed_at = Some(now);
             }),
             Role::Call => self.overtake(&after),
             _ => {}
@@ -246,7 +247,7 @@ impl Thread {
     fn give_up(&mut self, error: Error, may_have_arrived: bool, moment: &Moment) -> Option<Effect> {
         let unsent = self.outbox.unsent.pop_front()?;
         match unsent.role {
-            role if may_have_arrived => self.presume_shown(role),
+            role if may_have_arrived => self.presume_shown(role, moment.now),
             Role::Question(number) => self.questions.forget(number),
             _ => {}
         }

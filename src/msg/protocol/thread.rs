@@ -203,9 +203,10 @@ impl Thread {
     /// What a reply answers never changes. Whether it is older than the open question does.
     pub fn news(&self) -> News {
         let mut news = self.inbox.news.clone();
-        for Reply { mark, before_question, kind, .. } in &mut news.replies {
+        for Reply { mark, at, before_question, kind, .. } in &mut news.replies {
             let is_text = *kind == ReplyKind::Text;
-            *before_question |= is_text && self.questions.open().any(|question| !question.is_before(mark));
+            let is_later = |open: &Question| !open.is_before(mark) || open.presumed_at.is_some_and(|then| *at < then);
+            *before_question |= is_text && self.questions.open().any(is_later);
         }
         news
     }
