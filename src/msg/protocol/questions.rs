@@ -97,8 +97,9 @@ impl Questions {
         self.list.iter_mut().find(|question| question.number == number)
     }
 
+    /// Unless an earlier try may be on the phone.
     pub(super) fn forget(&mut self, number: u32) {
-        self.list.retain(|question| question.number != number);
+        self.list.retain(|question| question.number != number || question.is_posted());
     }
 
     pub(super) fn open(&self) -> impl Iterator<Item = &Question> {

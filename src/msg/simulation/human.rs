@@ -17,6 +17,7 @@ pub struct Written {
     pub mark: Mark,
     pub meant: Meant,
     pub absence: usize,
+    pub steers: bool,
 }
 
 struct Seen {
@@ -120,7 +121,8 @@ impl Human {
         if place.is_none() && (needs_name || rng.bool()) {
             message.text = format!("{session}: {}", message.text);
         }
-        self.written.push(Written { mark: message.mark.clone(), meant, absence: self.absence });
+        let steers = message.text.ends_with("pause") || message.text.ends_with("resume");
+        self.written.push(Written { mark: message.mark.clone(), meant, absence: self.absence, steers });
         Some((place, message))
     }
 }

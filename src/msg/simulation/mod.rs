@@ -206,8 +206,10 @@ impl<'a> Night<'a> {
             self.asked.clear();
         }
         let human = self.phone.human();
-        for written in &human.written {
-            assert!(self.delivered.contains(&written.mark), "lost: {written:?}");
+        for (order, written) in human.written.iter().enumerate() {
+            // A later `pause` or `resume` may be read first, and then stands for both.
+            let is_overruled = written.steers && human.written[order + 1..].iter().any(|later| later.steers);
+            assert!(self.delivered.contains(&written.mark) || is_overruled, "lost: {written:?}");
         }
         tally.written += human.written.len();
         for (said, name) in self.said.iter().zip(NAMES) {
