@@ -8,6 +8,7 @@ mod outbox;
 pub mod questions;
 pub mod released;
 pub mod route;
+mod send;
 pub mod signals;
 mod step;
 #[cfg(test)]
