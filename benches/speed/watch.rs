@@ -69,15 +69,17 @@ struct Figures {
 
 fn measure(count: usize) -> Figures {
     let mut fleet = Fleet::start(count);
-    let listings = fleet.listings();
-    let (cpu, memory) = (fleet.watch.cpu_over(IDLE), fleet.watch.memory());
-    let (idle_rings, listings) = (fleet.scratch().files("home/.afkswitch/rings").len(), fleet.listings() - listings);
     let event = Times::of(TRIES, |n| {
         let started = Instant::now();
         fleet.finish([n % count]);
         started.elapsed()
     });
     let reply = reply_to_ring(fleet.scratch(), &fleet.ids[0], |words| fleet.slack.reply(&fleet.threads[0], words));
+    // This also lets the rate limit recover.
+    let listings = fleet.listings();
+    let (cpu, memory) = (fleet.watch.cpu_over(IDLE), fleet.watch.memory());
+    let idle_rings = fleet.ids.iter().filter(|id| fleet::is_rung(fleet.scratch(), id)).count();
+    let listings = fleet.listings() - listings;
     let started = Instant::now();
     fleet.threads.iter().for_each(|thread| fleet.slack.reply(thread, "all at once"));
     until("all are rung", || fleet.ids.iter().all(|id| fleet::is_rung(fleet.scratch(), id)));
@@ -115,7 +117,9 @@ fn sessions() {
 
 /// The polls, events and replies of eight hours, with no time between them.
 fn night() {
-    const POLLS_AN_HOUR: usize = 3600 * 10 / 17;
+    const POLLS_AN_HOUR: usize = 2100;
+    /// A post for each event, and a read and a receipt for each reply.
+    const OTHER_CALLS: usize = 110;
     let mut fleet = Fleet::start(50);
     fleet.slack.hurry(fleet.scratch(), Duration::ZERO);
     let hour = |hour: usize| {
@@ -128,13 +132,17 @@ fn night() {
             until("the ring", || fleet::is_rung(fleet.scratch(), &fleet.ids[n]));
             assert_eq!(fleet::read(fleet.scratch(), &fleet.ids[n]), 1);
         }
-        until("the hour's polls", || fleet.slack.workspace().calls.len() >= POLLS_AN_HOUR + 110);
-        fleet.watch.memory()
+        for polls in (0..=POLLS_AN_HOUR).step_by(100) {
+            until("the hour's polls", || fleet.slack.workspace().calls.len() >= OTHER_CALLS + polls);
+        }
+        let memory = fleet.watch.memory();
+        println!("  after hour {}: {memory:.1} MiB", hour + 1);
+        memory
     };
-    let memory: Vec<_> = (0..8).map(hour).collect();
     println!(
         "A night of 50 stand-in sessions. Each hour is {POLLS_AN_HOUR} polls, 100 events and 5 replies, at full speed."
     );
     println!("Looks at the sessions stay one a second, so there are fewer than in a night.");
-    println!("  MiB after each hour: {memory:.1?}, the last {:.2}x the first", memory[7] / memory[0]);
+    let memory: Vec<_> = (0..8).map(hour).collect();
+    println!("  the last is {:.2}x the first", memory[7] / memory[0]);
 }

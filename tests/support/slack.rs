@@ -58,7 +58,7 @@ impl Slack {
         let workspace = Arc::<Mutex<Workspace>>::default();
         let served = workspace.clone();
         let url = http::serve(move |request| {
-            let hurry = served.lock().unwrap().hurry.clone().filter(|_| request.path.ends_with(HISTORY));
+            let hurry = served.lock().unwrap().hurry.clone().filter(|_| request.path.contains("/conversations."));
             if let Some((ledger, time)) = hurry {
                 std::thread::sleep(time);
                 let _ = std::fs::remove_file(ledger);
@@ -235,9 +235,11 @@ impl Workspace {
         let limit = form.get("limit").map_or(100, |limit| limit.parse::<usize>().unwrap());
         let end = wanted.len().min(start + if thread.is_some() { limit.min(5) } else { limit });
         let parent = self.messages.iter().filter(|message| thread.is_some_and(|ts| message["ts"] == *ts));
+        let mut threads = HashMap::<_, Vec<_>>::new();
+        self.messages.iter().for_each(|reply| threads.entry(reply["thread_ts"].as_str()).or_default().push(reply));
         let shown = |message: &Value| {
             let mut shown = message.as_object().unwrap().clone();
-            let replies: Vec<_> = self.messages.iter().filter(|reply| reply["thread_ts"] == message["ts"]).collect();
+            let replies = threads.get(&message["ts"].as_str()).map_or(&[][..], Vec::as_slice);
             if let Some(latest) = replies.last() {
                 shown.insert("thread_ts".into(), message["ts"].clone());
                 shown.insert("latest_reply".into(), latest["ts"].clone());
