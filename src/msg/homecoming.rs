@@ -57,7 +57,9 @@ fn gather(absence: &Absence, read: impl Fn(&Shelf, &str) -> Result<(), String>) 
         let why = read(&shelf, &label).err().filter(|_| !(was_heard && label == vigil.transport))?;
         Some(PhoneItem { session: None, label, kind: Unsettled::CouldNotLook(why) })
     });
-    let unread: Vec<_> = unread.collect();
+    let damaged =
+        |error: Error| PhoneItem { session: None, label: "A thread".into(), kind: Unsettled::CouldNotLook(error.what) };
+    let unread: Vec<_> = unread.chain(shelf.unreadable().map(damaged)).collect();
     unsettled::items(&shelf, absence).into_iter().chain(unread).collect()
 }
 
@@ -68,6 +70,8 @@ fn read(shelf: &Shelf, transport: &str) -> Result<()> {
     }
     let mut chat = Chat::new(shelf, &link);
     link.take_turn(PATIENCE)?;
+    // Whoever has the chat now reads only their own thread.
+    drop(chat.desk(PATIENCE)?);
     let stirred = chat.read()?;
     chat.read_threads(&stirred)?;
     for (key, _) in shelf.all().into_iter().filter(|(_, it)| it.thread.has_chores() && link.carries(&it.thread)) {

@@ -23,7 +23,7 @@ impl Command {
         let reply = bare(reply);
         let (first, rest) = first_word(reply.strip_prefix('/').unwrap_or(reply));
         // Telegram's menu adds the bot's name.
-        let first = first.split('@').next().unwrap_or_default();
+        let first = first.split_once('@').filter(|_| reply.starts_with('/')).map_or(first, |(word, _)| word);
         let is_ending = |c: char| c.is_whitespace() || ".!?,;:…。！？`".contains(c);
         let lower = format!("{first} {rest}").trim_end_matches(is_ending).to_lowercase();
         let words: Vec<_> = lower.split_whitespace().collect();
@@ -42,6 +42,11 @@ impl Command {
                 _ => return None,
             },
         })
+    }
+
+    /// Whether the binary answers it, so that no agent hears of it.
+    pub fn is_query(&self) -> bool {
+        matches!(self, Self::Status | Self::Log | Self::Help)
     }
 
     /// Whether `reply`, which is this command, could as well be an answer that quotes `question`.
@@ -122,7 +127,7 @@ mod tests {
             assert_eq!(Command::parse(reply), Some(command), "{reply:?}");
         }
         let plain = ["stop the server", "don't stop", "done", "switch to", "switch to.", "please pause", "log in", "?"];
-        for reply in plain.into_iter().chain(["", "@afkswitch", "/afk", "/back", "/var/log"]) {
+        for reply in plain.into_iter().chain(["", "@afkswitch", "/afk", "/back", "/var/log", "help@example.com"]) {
             assert_eq!(Command::parse(reply), None, "{reply:?}");
         }
     }

@@ -46,7 +46,7 @@ impl Thread {
             // The name says who is meant, whichever post of the main chat it was typed under.
             Some(None) if letter.via == Via::Name => Quote::Nothing,
             Some(_) => Quote::OtherPost,
-            None => self.questions.quoted_in(&message.text),
+            None => self.questions.quoted_in(&message.text, &message.mark),
         };
         match (message.source, quote) {
             (Source::Tap(option), Quote::Question(number)) => {
@@ -59,6 +59,9 @@ impl Thread {
 
     fn command(&self, letter: &Letter, text: &str) -> Option<Command> {
         let command = Command::parse(text).filter(|_| letter.message.source.is_typed())?;
+        if !letter.message.attachments.is_empty() && command.is_query() {
+            return None;
+        }
         let open = self.questions.open_at(&letter.message.mark, letter.message.at);
         // Or a pause would hold the very word that ends it.
         let is_needed = letter.via == Via::All || (command == Command::Resume && self.status == Status::Paused);
@@ -131,6 +134,12 @@ impl Thread {
     fn which(&self, letter: &Letter, text: &str, meant: &[u32]) -> Option<String> {
         let name =
             if letter.via == Via::Contested { format!("{}: ", words::name(self.label())) } else { String::new() };
+        if meant.is_empty() {
+            let words = text::one_line(text, 60);
+            return Some(format!(
+                "Which session is \"{words}\" for? It answers no question. Start with the name, as in: NAME: {words}"
+            ));
+        }
         let line = |question: &_| Some(format!("\nQ{question}: {}", short(self.questions.get(*question)?.text())));
         Some(format!(
             "Which question is \"{}\" for? It counts for none yet. Start with the number, as in: {name}q{} {}{}",

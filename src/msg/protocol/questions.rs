@@ -117,14 +117,14 @@ impl Questions {
     }
 
     /// A quote that was typed, as lines that start with `>`.
-    pub(super) fn quoted_in(&self, text: &str) -> Quote {
+    pub(super) fn quoted_in(&self, text: &str, mark: &Mark) -> Quote {
         let quoted: Vec<_> = text.trim_start().lines().map_while(|line| line.strip_prefix('>')).collect();
         let quoted = spaced(&quoted.join(" "));
         let is_it = |question: &&Question| {
             let (own, number) = (spaced(&question.words()), format!(" q{} ", question.number));
             own.contains(&quoted) || quoted.contains(&format!("{}{}", number.trim_end(), spaced(question.text())))
         };
-        match self.list.iter().filter(is_it).collect::<Vec<_>>()[..] {
+        match self.list.iter().filter(|question| question.is_before(mark)).filter(is_it).collect::<Vec<_>>()[..] {
             _ if quoted.trim().is_empty() => Quote::Nothing,
             [question] => Quote::Question(question.number),
             _ => Quote::OtherPost,
@@ -136,15 +136,18 @@ impl Questions {
         let mark = &letter.message.mark;
         let open = self.open_at(mark, letter.message.at);
         let unsure = || Verdict::Unsure(open.iter().map(|question| question.number).collect());
+        let names_another =
+            |open| spaced(text).split(' ').filter_map(command::numbered).any(|(number, _)| number != open);
         let was_shown = |number| self.get(number).is_some_and(|question| question.is_before(mark));
         match (command::numbered(text).map(|(number, _)| number), quote, &open[..]) {
             _ if letter.via == Via::All => Verdict::NoQuestion,
             (Some(number), Quote::Question(quoted), _) if number != quoted => unsure(),
             (_, Quote::Question(quoted), _) => Verdict::Answers(quoted),
             (Some(number), ..) if was_shown(number) && letter.via != Via::Contested => Verdict::Answers(number),
-            (_, _, []) => Verdict::NoQuestion,
+            (_, _, []) if letter.via != Via::Contested => Verdict::NoQuestion,
             (Some(_), ..) => unsure(),
             (None, Quote::OtherPost, _) => Verdict::OtherPost,
+            (None, Quote::Nothing, [only]) if names_another(only.number) => unsure(),
             (None, Quote::Nothing, _) if letter.message.source == Source::Undated => unsure(),
             (None, Quote::Nothing, [only])
                 if letter.via != Via::Contested && only.overtaken.as_ref().is_none_or(|by| by > mark) =>

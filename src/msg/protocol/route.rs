@@ -53,8 +53,7 @@ impl Router<'_> {
         } else {
             stay.ended.is_none_or(|end| at <= end)
         };
-        let is_query =
-            matches!(Command::parse(&letter.message.text), Some(Command::Status | Command::Help | Command::Log));
+        let is_query = Command::parse(&letter.message.text).is_some_and(|command| command.is_query());
         let is_words = !is_query && !matches!(letter.message.source, Source::Tap(_));
         Routing { is_stray: routing.to.is_empty() && (was_away || !self.is_exclusive) && is_words, ..routing }
     }
@@ -72,12 +71,26 @@ impl Router<'_> {
         let present: Vec<_> = (0..self.peers.len()).filter(|&peer| self.can_be_meant(peer, letter)).collect();
         let labels = |peers: &[usize]| peers.iter().map(|&peer| self.peers[peer].label).collect::<Vec<_>>();
         let only = self.holder(&message.mark).or_else(|| self.only(&present, &message.mark));
-        let command = Command::parse(&message.text).filter(|_| message.source.is_typed());
+        let command = Command::parse(&message.text)
+            .filter(|it| message.source.is_typed() && (message.attachments.is_empty() || !it.is_query()));
         let for_all = |text: &str, done: &str| Routing {
             answer: say(format!("{done} {}.", text::count(present.len(), "session"))).answer,
             ..send(&present, text, Via::All)
         };
 
+        // Each line can name a session, and so can a quote.
+        let names = message
+            .text
+            .lines()
+            .filter_map(addressed)
+            .map(|(name, _)| if name == "all" { present.clone() } else { self.named(&name, &present) });
+        let starts_with_name =
+            addressed(&message.text).is_some_and(|(name, _)| name == "all" || !self.named(&name, &present).is_empty());
+        let mut meant: Vec<_> = names.filter(|peers| !peers.is_empty()).chain(quoted.map(|peer| vec![peer])).collect();
+        meant.dedup();
+        if starts_with_name && meant.len() > 1 {
+            return say("Not sent: that names or quotes more than one session. Send each a message of its own.".into());
+        }
         if let Some(peer) = quoted {
             return send(&[peer], &message.text, Via::Thread);
         }

@@ -132,6 +132,8 @@ fn a_number_a_quote_or_a_tap_answers_that_question() {
 fn a_plain_reply_answers_only_if_one_question_can_be_meant() {
     rows(&[
         (&["? A?", "yes"], "yes -> A? []"),
+        (&["? A?", "? B?", "q1 no", "read", "actually yes to q1"], "actually yes to q1 (ambiguous) [2]"),
+        (&["? A?", "api Q1: yes"], "api Q1: yes -> A? []"),
         (&["? A?", "yes", "no"], "yes -> A?, no []"),
         (&["? A?", "? B?", "yes"], "yes (ambiguous) [1, 2]"),
         (&["? A?", "? B?", "yes", "read", "q2"], "yes -> B? [1]"),
@@ -222,6 +224,8 @@ fn the_main_chat_reaches_only_the_session_that_is_meant() {
         ("/back", "Not sent (kept)"),
         ("all: yes", "0 All yes; 1 All yes; 2 All yes; Sent to 3 sessions"),
         ("Pause.", "0 All Pause.; 1 All Pause.; 2 All Pause.; Paused 3 sessions"),
+        ("api: yes\nweb: no", "Not sent (kept)"),
+        ("api: yes\nnote: later", "0 Name yes\nnote: later; "),
         ("status", "brief"),
         ("help", "Running"),
     ];
@@ -235,4 +239,18 @@ fn the_main_chat_reaches_only_the_session_that_is_meant() {
     let message = Message { mark: mark(9, 0), at: 90_000, text: "yes".into(), ..Message::default() };
     asked.run(Input::Forwarded(Letter { message, via: Via::All, is_stale: false }), false);
     assert_eq!(asked.verdict(), "yes [1]");
+}
+
+#[test]
+fn what_only_looks_like_an_answer_or_a_command_is_neither() {
+    let mut script = Script::play("api", &["read", "? Drop the old table in prod?"]);
+    let typed = |line, text: &str| Message { mark: mark(line, 0), at: 10_000, text: text.into(), ..Message::default() };
+    let file = Message { attachments: vec!["crash.txt".into()], ..typed(1, "log") };
+    script.run(Input::Heard(vec![typed(1, "> drop the old table\nyes"), file], Cursor::default()), false);
+    assert_eq!(script.verdict(), "> drop the old table\nyes (before), log (before) [1]");
+
+    let mut holder = Script::play("api", &[]);
+    holder.run(Input::Forwarded(Letter { message: typed(1, "yes"), via: Via::Contested, is_stale: false }), false);
+    assert_eq!(holder.verdict(), "yes (ambiguous) []");
+    assert!(holder.posts[1].starts_with("🤖 Which session is \"yes\" for?"));
 }

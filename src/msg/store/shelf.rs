@@ -106,12 +106,18 @@ impl Shelf {
         catalogue.records
     }
 
+    pub fn unreadable(&self) -> impl Iterator<Item = Error> {
+        self.keys().into_iter().filter_map(|(key, _)| self.read(&key).err())
+    }
+
     /// A return writes each thread of its absence, so a file's age is at least that of the absence's end.
     pub fn prune(&self) {
         let is_old = |changed: &SystemTime| changed.elapsed().is_ok_and(|age| age > KEPT);
         for (key, _) in self.keys().into_iter().filter(|(key, changed)| is_old(changed) && !is_chat(key)) {
             let Ok(_lock) = self.lock(&key, Duration::ZERO) else { continue };
-            if self.read(&key).is_ok_and(|record| record.is_none_or(|it| it.thread.unread().is_empty())) {
+            let read =
+                self.read(&key).or_else(|error| if error.code == "invalid_file" { Ok(None) } else { Err(error) });
+            if read.is_ok_and(|record| record.is_none_or(|it| it.thread.unread().is_empty())) {
                 ["json", "waiting", "call", "lock"]
                     .iter()
                     .for_each(|extension| drop(fs::remove_file(self.path(&key, extension))));

@@ -20,6 +20,7 @@ use self::output::{Output, Print};
 use self::relay::Baton;
 use self::verb::Verb;
 use super::store::absence;
+use super::store::desk::{Desk, PATIENCE};
 use super::store::owner::Caller;
 use super::store::shelf::Shelf;
 use super::transports::{self, Link};
@@ -35,7 +36,9 @@ pub fn run(command: &'static str, verb: Verb, print: Print) -> Result<()> {
     let thread = enter::own_thread(&shelf, &caller, &verb)?;
     match (&away, &thread, &verb) {
         (_, None, Verb::Close(_)) | (Some(_), None, Verb::Wait { .. }) => {
-            return output.give(&Answer::bare(Outcome::Unopened));
+            let damage = shelf.read(&caller.key).is_err().then(|| Desk::open(&shelf, &caller.key, None, PATIENCE));
+            let problems = Vec::from_iter(damage.transpose()?.and_then(|desk| desk.problem));
+            return output.give(&Answer { problems, ..Answer::bare(Outcome::Unopened) });
         }
         (None, None, _) => return output.give(&Answer::bare(Outcome::Present)),
         (Some(_), ..) if verb.timeout().is_some() => output.end_on_return(&shelf.dir),

@@ -61,11 +61,15 @@ fn what_a_phone_sends_by_itself_is_no_reply() {
 
     insert("no, see https://example.com/why", "error = 0");
     insert("https://example.com/why", PREVIEW);
-    ["Liked the first one better", "no to “🤖 proj Q1”"].iter().for_each(|text| insert(text, "error = 0"));
+    ["Liked the first one better", "no to “🤖 proj Q1”", "Auto-reply must stay off", "Removed the flag \"force\""]
+        .iter()
+        .for_each(|text| insert(text, "error = 0"));
     let heard = [
         "no, see https://example.com/why -> Deploy https://example.com/pr/1 ?",
         "Liked the first one better",
         "no to “🤖 proj Q1”",
+        "Auto-reply must stay off",
+        "Removed the flag \"force\"",
     ];
     assert_eq!(verdicts(&away.look()), heard);
 }

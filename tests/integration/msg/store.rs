@@ -41,6 +41,9 @@ fn a_damaged_thread_is_set_aside_and_a_newer_one_is_left_alone() {
         says(&sent, "problem", &["set aside"]);
         assert!(away.scratch.files("home/.afkswitch/threads").values().any(|kept| kept == junk.as_bytes()));
     }
+    away.scratch.write(&file, "junk");
+    has(&away.scratch.run(&["brief"]).ok(), &["could not look for your replies", "cannot parse"]);
+    says(&away.look(), "problem", &["set aside"]);
     stored["version"] = json!(3);
     away.scratch.write(&file, stored.to_string());
     assert_eq!(

@@ -80,12 +80,14 @@ fn source(copies: &[&Row], text: &str, all: &[Vec<&Row>]) -> Option<Source> {
         is_preview || (text.starts_with("http") && text.contains("://") && !text.contains(char::is_whitespace));
     let is_split_from = |earlier: &Row| {
         let (words, gap) = (earlier.text.as_deref().unwrap_or_default(), row.date - earlier.date);
-        let has_link = words.contains(text.trim_end_matches('/')) && gap.abs() < 60 * SECOND;
+        let has_link = words.contains(text.trim_end_matches('/')) && gap.abs() < 15 * SECOND;
         earlier.id < row.id && (has_link || (is_preview && has_sentinel(words) && gap.abs() < 5 * SECOND))
     };
     match () {
         _ if has_sentinel(text) => Some(Source::Ours),
-        _ if copies.iter().any(|row| row.is_automatic) || is_reaction(text) || is_automatic(text) => None,
+        _ if copies.iter().any(|row| row.is_automatic) || is_reaction(text, row.is_imessage) || is_automatic(text) => {
+            None
+        }
         _ if is_link && all.iter().any(|other| other[0].id != row.id && is_split_from(other[0])) => None,
         _ if is_preview => Some(Source::Shared),
         _ => Some(Source::Typed),
@@ -93,7 +95,7 @@ fn source(copies: &[&Row], text: &str, all: &[Vec<&Row>]) -> Option<Source> {
 }
 
 /// Over SMS a reaction is text: `Liked “…”`. In another language it still is a few words around a quote of our post.
-fn is_reaction(text: &str) -> bool {
+fn is_reaction(text: &str, is_imessage: bool) -> bool {
     const VERBS: [&str; 9] =
         ["Liked", "Loved", "Disliked", "Laughed at", "Emphasized", "Emphasised", "Questioned", "Reacted", "Removed"];
     const OBJECTS: [&str; 5] = [" an image", " a photo", " a movie", " an attachment", " a sticker"];
@@ -102,13 +104,15 @@ fn is_reaction(text: &str) -> bool {
     let Some((before, (quoted, after))) =
         text.split_once(marks).and_then(|(before, rest)| Some((before, rest.rsplit_once(marks)?)))
     else {
-        return VERBS.iter().any(|verb| text.strip_prefix(verb).is_some_and(|object| OBJECTS.contains(&object)));
+        return !is_imessage
+            && VERBS.iter().any(|verb| text.strip_prefix(verb).is_some_and(|object| OBJECTS.contains(&object)));
     };
     let around = format!("{before} {after}").to_lowercase();
     let mut words = around.split(|c: char| !c.is_alphanumeric());
     let is_answer = words.any(|word| ["yes", "no", "ok", "okay", "not", "don", "stop"].contains(&word));
     let is_of_ours = quoted.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{200b}').starts_with(SENTINEL);
-    let is_english = has_verb && after.is_empty() && !text.starts_with("Removed “") && !text.starts_with("Removed \"");
+    let is_english =
+        has_verb && after.is_empty() && !is_imessage && (!text.starts_with("Removed") || before.contains(" from "));
     (is_english || is_of_ours) && around.chars().count() < 40 && !is_answer
 }
 
@@ -118,9 +122,10 @@ fn is_automatic(text: &str) -> bool {
     let starts = [
         "i'm driving with",
         "(i'm not receiving notifications",
-        "auto-reply",
-        "auto reply",
-        "automatic reply",
+        "auto-reply:",
+        "auto-reply]",
+        "auto reply:",
+        "automatic reply:",
         "free msg",
     ];
     starts.iter().any(|start| text.trim_start_matches('[').starts_with(start))
