@@ -17,7 +17,7 @@ use crate::sys::env;
 use crate::sys::error::Result;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct BriefArguments {
     /// Print one line of JSON
     #[arg(long)]
     pub json: bool,
@@ -26,7 +26,7 @@ pub struct Arguments {
     full: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<ExitCode> {
+pub fn run(arguments: BriefArguments) -> Result<ExitCode> {
     let dir = env::state_dir()?;
     let found = state::read(&dir)?;
     let absence = found.state().and_then(|state| Absence::latest(&dir, state));

@@ -27,7 +27,7 @@ pub struct Selection {
 }
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct InstallArguments {
     #[command(flatten)]
     selection: Selection,
     /// Leave out the clickable line above Claude Code's prompt
@@ -92,7 +92,7 @@ impl Selection {
     }
 }
 
-pub fn run(arguments: Arguments) -> Result<ExitCode> {
+pub fn run(arguments: InstallArguments) -> Result<ExitCode> {
     let (selection, programs) = (&arguments.selection, Programs::find()?);
     if !platform::is_executable(&programs.hook) {
         let what = format!("{} is missing", programs.hook);
@@ -162,7 +162,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 }
 
 /// Declining is said at every install, since it changes what an agent may do unattended.
-fn remarks(site: &Site, arguments: &Arguments) -> Option<String> {
+fn remarks(site: &Site, arguments: &InstallArguments) -> Option<String> {
     let title = site.host.title;
     if arguments.decline_dialogs && !site.can_decline() {
         return Some(format!("Warning: {title} cannot decline dialogs, so they still wait for you there."));

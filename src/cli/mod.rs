@@ -40,11 +40,11 @@ Presence is information for the agents. It never approves anything."
 )]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: TopCommand,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum TopCommand {
     /// Mark yourself away, and see which sessions already wait for you
     #[command(after_help = "\
 Examples:
@@ -53,7 +53,7 @@ Examples:
   afkswitch afk --context-stdin --json < note.txt")]
     Afk {
         #[command(flatten)]
-        arguments: presence::Arguments,
+        arguments: presence::PresenceArguments,
         /// Then stay here and run `afkswitch msg watch`
         #[cfg(feature = "msg")]
         #[arg(long, conflicts_with = "json")]
@@ -63,15 +63,15 @@ Examples:
     #[command(
         after_help = "Examples:\n  afkswitch back\n  afkswitch back --quiet\n\nThe note of `back` is shown, not stored."
     )]
-    Back(presence::Arguments),
+    Back(presence::PresenceArguments),
     /// Show what the sessions did in this absence, or else in the last one
     #[command(after_help = "Examples:\n  afkswitch brief\n  afkswitch brief --full | less")]
-    Brief(brief::Arguments),
+    Brief(brief::BriefArguments),
     /// Show whether you are marked away
     #[command(
         after_help = "Examples:\n  afkswitch status\n  afkswitch status --short    prints \"AFK 1h 12m (dinner)\", or nothing"
     )]
-    Status(status::Arguments),
+    Status(status::StatusArguments),
     /// The same as `status --json`
     Read,
     /// List the agent sessions on this machine
@@ -84,12 +84,12 @@ Examples:
   afkswitch install --project                Claude Code, in this repository only
 
 Your choices are kept until you give the opposite flag.")]
-    Install(install::Arguments),
+    Install(install::InstallArguments),
     /// Remove afkswitch from your agent hosts; the state file stays
     #[command(
         after_help = "Examples:\n  afkswitch uninstall                every host\n  afkswitch uninstall --host codex"
     )]
-    Uninstall(uninstall::Arguments),
+    Uninstall(uninstall::UninstallArguments),
     /// Check that every installed hook answers, and say how to fix what is broken
     Doctor {
         #[command(flatten)]
@@ -101,7 +101,7 @@ Your choices are kept until you give the opposite flag.")]
     /// Connect the sessions to your phone while you are away
     #[cfg(feature = "msg")]
     #[command(subcommand)]
-    Msg(msg::Command),
+    Msg(msg::MsgCommand),
     /// Print a completion script for your shell
     #[command(after_help = "Example:\n  afkswitch completions fish > ~/.config/fish/completions/afkswitch.fish")]
     Completions { shell: clap_complete::Shell },
@@ -132,21 +132,21 @@ pub fn main() -> ExitCode {
     }
     let (name, json, result) = match Cli::parse().command {
         #[cfg(feature = "msg")]
-        Command::Afk { arguments, watch: true } => {
+        TopCommand::Afk { arguments, watch: true } => {
             ("afk", false, presence::run(Slash::Afk, arguments, true).and_then(|_| msg::watch_unless_listening()))
         }
-        Command::Afk { arguments, .. } => ("afk", arguments.json, presence::run(Slash::Afk, arguments, false)),
-        Command::Back(arguments) => ("back", arguments.json, presence::run(Slash::Back, arguments, false)),
-        Command::Brief(arguments) => ("brief", arguments.json, brief::run(arguments)),
-        Command::Status(arguments) => ("status", arguments.json, status::run(arguments)),
-        Command::Read => ("status", true, status::run(status::Arguments { json: true, short: false })),
-        Command::Sessions(Json { json }) => ("sessions", json, sessions::run(json)),
-        Command::Install(arguments) => ("install", false, install::run(arguments)),
-        Command::Uninstall(arguments) => ("uninstall", false, uninstall::run(arguments)),
-        Command::Doctor { json: Json { json }, phone } => ("doctor", json, doctor::run(json, phone)),
+        TopCommand::Afk { arguments, .. } => ("afk", arguments.json, presence::run(Slash::Afk, arguments, false)),
+        TopCommand::Back(arguments) => ("back", arguments.json, presence::run(Slash::Back, arguments, false)),
+        TopCommand::Brief(arguments) => ("brief", arguments.json, brief::run(arguments)),
+        TopCommand::Status(arguments) => ("status", arguments.json, status::run(arguments)),
+        TopCommand::Read => ("status", true, status::run(status::StatusArguments { json: true, short: false })),
+        TopCommand::Sessions(Json { json }) => ("sessions", json, sessions::run(json)),
+        TopCommand::Install(arguments) => ("install", false, install::run(arguments)),
+        TopCommand::Uninstall(arguments) => ("uninstall", false, uninstall::run(arguments)),
+        TopCommand::Doctor { json: Json { json }, phone } => ("doctor", json, doctor::run(json, phone)),
         #[cfg(feature = "msg")]
-        Command::Msg(command) => (command.name().0, command.name().1, msg::run(command)),
-        Command::Completions { shell } => ("completions", false, completions(shell)),
+        TopCommand::Msg(command) => (command.name().0, command.name().1, msg::run(command)),
+        TopCommand::Completions { shell } => ("completions", false, completions(shell)),
     };
     result.unwrap_or_else(|error| {
         if json {

@@ -27,7 +27,7 @@ Examples:
 
 open, send, ask, wait and close are for agents. Each prints one line of JSON, whose `next` says what to do.
 They post only while you are away. Text may be - for standard input.")]
-pub enum Command {
+pub enum MsgCommand {
     /// Send a test to your phone, wait for your reply, and save the config
     Setup {
         #[arg(ignore_case = true, value_parser = kind())]
@@ -134,7 +134,7 @@ pub struct Timeout {
     timeout: u32,
 }
 
-impl Command {
+impl MsgCommand {
     /// Its name in a failure, and whether it answers in JSON.
     pub fn name(&self) -> (&'static str, bool) {
         match self {
@@ -176,24 +176,24 @@ pub fn ring(words: impl Iterator<Item = String>) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-pub fn run(command: Command) -> Result<ExitCode> {
+pub fn run(command: MsgCommand) -> Result<ExitCode> {
     let seconds = |timeout: Timeout| Duration::from_secs(timeout.timeout.into());
     let (name, _) = command.name();
     let verb = match command {
-        Command::Setup { transport, flags, allow, timeout } => {
+        MsgCommand::Setup { transport, flags, allow, timeout } => {
             let patience = Duration::from_secs(timeout.into());
             return setup::run(transport, &flags.0, allow, patience, say).map(|()| ExitCode::SUCCESS);
         }
-        Command::Allow { yes } => return allow::run(yes, say).map(|()| ExitCode::SUCCESS),
-        Command::Watch(TransportFlag { transport }) => return watch(transport),
-        Command::Open { transport, task } => Verb::Open { transport: transport.transport, task: optional(task)? },
-        Command::Send { text } => Verb::Send(words(text)?),
-        Command::Ask { text, default, options, timeout } => {
+        MsgCommand::Allow { yes } => return allow::run(yes, say).map(|()| ExitCode::SUCCESS),
+        MsgCommand::Watch(TransportFlag { transport }) => return watch(transport),
+        MsgCommand::Open { transport, task } => Verb::Open { transport: transport.transport, task: optional(task)? },
+        MsgCommand::Send { text } => Verb::Send(words(text)?),
+        MsgCommand::Ask { text, default, options, timeout } => {
             let default = default.filter(|default| !default.trim().is_empty());
             Verb::Ask { ask: Ask { text: words(text)?, default, options }, timeout: seconds(timeout) }
         }
-        Command::Wait { timeout, peek } => Verb::Wait { timeout: seconds(timeout), peek },
-        Command::Close { summary } => Verb::Close(optional(summary)?),
+        MsgCommand::Wait { timeout, peek } => Verb::Wait { timeout: seconds(timeout), peek },
+        MsgCommand::Close { summary } => Verb::Close(optional(summary)?),
     };
     // Here a closed pipe is an error, since nobody got the replies.
     verbs::run(name, verb, |line| writeln!(io::stdout(), "{line}").map_err(output_failed)).map(|()| ExitCode::SUCCESS)

@@ -22,7 +22,7 @@ use crate::sys::error::Result;
 use crate::sys::{clock, text};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct PresenceArguments {
     /// A note of at most 2,048 characters
     #[arg(conflicts_with_all = ["context", "context_stdin"])]
     note: Vec<String>,
@@ -40,7 +40,7 @@ pub struct Arguments {
     quiet: bool,
 }
 
-pub fn run(slash: Slash, arguments: Arguments, starts_watch: bool) -> Result<ExitCode> {
+pub fn run(slash: Slash, arguments: PresenceArguments, starts_watch: bool) -> Result<ExitCode> {
     let typed = match arguments.context {
         _ if arguments.context_stdin => read_stdin()?,
         Some(context) => context.into(),

@@ -13,7 +13,7 @@ use crate::sys::error::Result;
 use crate::sys::{clock, text};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct StatusArguments {
     /// Print one line of JSON
     #[arg(long)]
     pub json: bool,
@@ -22,7 +22,7 @@ pub struct Arguments {
     pub short: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<ExitCode> {
+pub fn run(arguments: StatusArguments) -> Result<ExitCode> {
     let dir = env::state_dir()?;
     let path = state::file(&dir);
     let found = state::read(&dir)?;

@@ -13,7 +13,7 @@ use crate::sys::env;
 use crate::sys::error::Result;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct UninstallArguments {
     #[command(flatten)]
     selection: Selection,
     /// Means nothing here, but scripts pass `install`'s flags.
@@ -21,7 +21,7 @@ pub struct Arguments {
     _no_switch: bool,
 }
 
-pub fn run(Arguments { selection, .. }: Arguments) -> Result<ExitCode> {
+pub fn run(UninstallArguments { selection, .. }: UninstallArguments) -> Result<ExitCode> {
     let sites = selection.sites(&Programs::find()?)?;
     let mut plans = Vec::new();
     for site in &sites {

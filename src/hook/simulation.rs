@@ -28,13 +28,13 @@ struct Counts {
 
 /// What a record is, known from having written it.
 #[derive(Clone)]
-enum Mark {
+enum Sign {
     Notice(State),
     Compaction,
     Reply(OffsetDateTime),
 }
 
-struct World<'a> {
+struct Life<'a> {
     rng: Rng,
     seed: u64,
     dialect: Dialect,
@@ -47,14 +47,14 @@ struct World<'a> {
     context: Option<State>,
     disk: Vec<u8>,
     /// By their place on disk.
-    marks: Vec<(usize, Mark)>,
+    marks: Vec<(usize, Sign)>,
     /// Records that the host has yet to write.
-    lagging: Vec<(String, Option<Mark>)>,
+    lagging: Vec<(String, Option<Sign>)>,
     replies: u32,
     counts: &'a mut Counts,
 }
 
-impl World<'_> {
+impl Life<'_> {
     fn live(&mut self) {
         self.human();
         self.start(Start::Fresh);
@@ -179,7 +179,7 @@ impl World<'_> {
         }
         // The hook runs before the boundary is on disk, and its notice lands after it. A subagent may get no hook.
         self.record(Dialect::compaction);
-        self.lagging.last_mut().unwrap().1 = Some(Mark::Compaction);
+        self.lagging.last_mut().unwrap().1 = Some(Sign::Compaction);
         if !self.is_subagent {
             self.hook(Event::Start(Start::Compact));
         }
@@ -188,7 +188,7 @@ impl World<'_> {
 
     /// A documented limit: there is no transcript yet, or an away notice is not in it yet.
     fn may_be_late(&self) -> bool {
-        let is_away_notice = |mark: &Option<Mark>| matches!(mark, Some(Mark::Notice(state)) if state.is_away());
+        let is_away_notice = |mark: &Option<Sign>| matches!(mark, Some(Sign::Notice(state)) if state.is_away());
         self.disk.is_empty() || self.lagging.iter().any(|(_, mark)| is_away_notice(mark))
     }
 
@@ -196,14 +196,14 @@ impl World<'_> {
     fn may_repeat(&self, state: &State, event: Event) -> bool {
         let from = self.disk.len().saturating_sub(TAIL_BYTES as usize);
         let (unseen, seen) = self.marks.split_at(self.marks.partition_point(|(place, _)| from > 0 && *place <= from));
-        let is_reply = |mark: &&Mark| matches!(mark, Mark::Reply(_));
+        let is_reply = |mark: &&Sign| matches!(mark, Sign::Reply(_));
         let seen = || seen.iter().rev().map(|(_, mark)| mark);
-        let is_compacted = matches!(seen().find(|mark| !is_reply(mark)), Some(Mark::Compaction));
+        let is_compacted = matches!(seen().find(|mark| !is_reply(mark)), Some(Sign::Compaction));
         // A hook ran between those replies, well after the return, and had its chance to tell of it.
         let is_after =
-            |(_, mark): &(_, Mark)| matches!(mark, Mark::Reply(at) if *at > state.since.at + Duration::SECOND);
+            |(_, mark): &(_, Sign)| matches!(mark, Sign::Reply(at) if *at > state.since.at + Duration::SECOND);
         let is_settled = unseen.iter().any(is_after) && seen().filter(is_reply).count() >= 2;
-        let newest = seen().find_map(|mark| if let Mark::Notice(told) = mark { Some(told) } else { None });
+        let newest = seen().find_map(|mark| if let Sign::Notice(told) = mark { Some(told) } else { None });
         match event {
             Event::Start(Start::Fork) => true,
             Event::AfterTools if self.disk.is_empty() => false,
@@ -237,7 +237,7 @@ impl World<'_> {
     fn tell(&mut self) {
         let state = self.state.clone().unwrap();
         let record = self.dialect.hook_context(&render(&state, false), &self.stamp());
-        self.lagging.push((record, Some(Mark::Notice(state.clone()))));
+        self.lagging.push((record, Some(Sign::Notice(state.clone()))));
         self.context = Some(state);
     }
 
@@ -260,7 +260,7 @@ impl World<'_> {
         self.counts.late += u64::from(!is_right);
         self.human();
         self.replies += 1;
-        self.lagging.push((reply(self.dialect, &self.replies.to_string(), &self.stamp()), Some(Mark::Reply(self.now))));
+        self.lagging.push((reply(self.dialect, &self.replies.to_string(), &self.stamp()), Some(Sign::Reply(self.now))));
     }
 
     /// A record of 1 KB to 1 MB, which may quote a notice that is wrong.
@@ -291,11 +291,11 @@ impl World<'_> {
 }
 
 /// The limits are in percent of model calls, and just above what is measured.
-fn simulate(dialect: Dialect, life: fn(&mut World), max_late: f64, max_repeats: f64) {
+fn simulate(dialect: Dialect, life: fn(&mut Life), max_late: f64, max_repeats: f64) {
     let runs = env::var("AFKSWITCH_RUNS").map_or(1000, |runs| runs.parse().unwrap());
     let mut counts = Counts::default();
     for seed in 0..runs {
-        life(&mut World {
+        life(&mut Life {
             rng: Rng::with_seed(seed),
             seed,
             dialect,
@@ -339,7 +339,7 @@ fn a_codex_subagent_is_told_what_it_must_be_and_no_more() {
 
 #[test]
 fn a_session_with_no_transcript_is_not_told_after_every_tool() {
-    let life = |world: &mut World| {
+    let life = |world: &mut Life| {
         world.is_ephemeral = true;
         world.live();
     };

@@ -8,10 +8,10 @@ use super::payload::Lenient;
 
 pub struct Marked {
     pub at: Option<OffsetDateTime>,
-    pub marks: Vec<Mark>,
+    pub marks: Vec<TurnMark>,
 }
 
-pub enum Mark {
+pub enum TurnMark {
     Prompt,
     /// What the model said to the human. It `may_be_last` unless more is known to follow.
     Said {

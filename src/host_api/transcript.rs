@@ -22,11 +22,11 @@ pub struct Format {
     pub notice_needle: &'static str,
     pub compaction_needle: &'static str,
     pub conversation_needles: [&'static str; 2],
-    pub parse: fn(&[u8]) -> Option<Record>,
+    pub parse: fn(&[u8]) -> Option<TailRecord>,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Record {
+pub enum TailRecord {
     Notice(Header),
     Compaction,
     Conversation(Option<OffsetDateTime>, Step),
@@ -55,21 +55,21 @@ pub struct Tail {
 
 /// What to look for in a tail.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Scope {
+pub enum Sought {
     Notices,
     /// `hook_ran_after` too, for which whole tool results must be parsed.
     NoticesAndHooks,
 }
 
 impl Tail {
-    pub fn read(path: &Utf8Path, format: &Format, scope: Scope) -> io::Result<Self> {
+    pub fn read(path: &Utf8Path, format: &Format, scope: Sought) -> io::Result<Self> {
         let (mut file, length) = files::open_regular(path)?;
         let start = length.saturating_sub(TAIL_BYTES);
         file.seek(SeekFrom::Start(start))?;
         Self::scan(file, start == 0, format, scope)
     }
 
-    pub fn scan(input: impl Read, is_whole: bool, format: &Format, scope: Scope) -> io::Result<Self> {
+    pub fn scan(input: impl Read, is_whole: bool, format: &Format, scope: Sought) -> io::Result<Self> {
         let mut tail = Self { is_whole, ..Self::default() };
         let [notice, compaction] = [format.notice_needle, format.compaction_needle].map(Finder::new);
         let conversation = format.conversation_needles.map(Finder::new);
@@ -77,18 +77,18 @@ impl Tail {
         in_blocks(input, is_whole, |block| {
             let mut after_notice = block;
             for (line, rest) in lines_with(&notice, block) {
-                if let Some(Record::Notice(header)) = (format.parse)(line) {
+                if let Some(TailRecord::Notice(header)) = (format.parse)(line) {
                     (tail.newest_notice, tail.is_compacted, after_notice) = (Some(header), false, rest);
                 }
             }
-            let is_compaction = |(line, _)| (format.parse)(line) == Some(Record::Compaction);
+            let is_compaction = |(line, _)| (format.parse)(line) == Some(TailRecord::Compaction);
             tail.is_compacted |=
                 tail.newest_notice.is_some() && lines_with(&compaction, after_notice).any(is_compaction);
             let mut lines = lines(block).filter(|line| conversation.iter().any(|needle| needle.find(line).is_some()));
             while let Some(line) =
-                (scope == Scope::NoticesAndHooks && !proof.is_complete).then(|| lines.next()).flatten()
+                (scope == Sought::NoticesAndHooks && !proof.is_complete).then(|| lines.next()).flatten()
             {
-                if let Some(Record::Conversation(at, step)) = (format.parse)(line) {
+                if let Some(TailRecord::Conversation(at, step)) = (format.parse)(line) {
                     proof.add(at, step);
                 }
             }

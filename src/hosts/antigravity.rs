@@ -27,7 +27,7 @@ pub static HOST: Host = Host {
     pid_variable: None,
     can_sleep: false,
     waking: None,
-    setup: &Config,
+    setup: &ConfigFolder,
     sessions: None,
 };
 
@@ -49,9 +49,9 @@ fn reply(_event: &str, context: &str, _message: Option<&str>) -> String {
     format!(r#"{{"injectSteps":[{{"ephemeralMessage":{}}}]}}"#, json_string(context))
 }
 
-struct Config;
+struct ConfigFolder;
 
-impl Setup for Config {
+impl Setup for ConfigFolder {
     fn is_found(&self) -> bool {
         env::which("agy").is_some() || folder().is_ok_and(|folder| folder.is_dir())
     }

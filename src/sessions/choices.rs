@@ -8,7 +8,7 @@ use memchr::memmem::{self, Finder};
 
 use super::backwards::{self, Backwards};
 use super::lists::{self, Choice};
-use crate::host_api::mark::Mark;
+use crate::host_api::mark::TurnMark;
 use crate::host_api::session::{Session, Sessions};
 use crate::presence::absence::Absence;
 
@@ -61,10 +61,10 @@ impl Choices {
                 let is_within = |at| at >= absence.since.at && absence.until.is_none_or(|until| at <= until);
                 for mark in marked.marks.into_iter().rev() {
                     match mark {
-                        Mark::Called(call) => drop(wanted.remove(&call.id).map(|n| self.declined[n] = call.text)),
+                        TurnMark::Called(call) => drop(wanted.remove(&call.id).map(|n| self.declined[n] = call.text)),
                         _ if !marked.at.is_some_and(is_within) => {}
-                        Mark::Said { text, .. } => self.add(&text),
-                        Mark::Answered { id, was_declined: true } => {
+                        TurnMark::Said { text, .. } => self.add(&text),
+                        TurnMark::Answered { id, was_declined: true } => {
                             wanted.insert(id, self.declined.len());
                             self.declined.push("a dialog".into());
                         }

@@ -8,7 +8,7 @@ use time::OffsetDateTime;
 use super::standing::Standing;
 use crate::host_api::host::Host;
 use crate::host_api::session::{Activity, Session};
-use crate::host_api::transcript::{Scope, Tail};
+use crate::host_api::transcript::{Sought, Tail};
 use crate::presence::notice::Header;
 use crate::presence::state::State;
 use crate::sys::error::Error;
@@ -82,7 +82,7 @@ impl Listed {
     }
 
     pub fn has_notice(&self, state: Option<&State>) -> bool {
-        let read = || Tail::read(&self.transcript.as_ref()?.path, self.host.hooks.transcript?, Scope::Notices).ok();
+        let read = || Tail::read(&self.transcript.as_ref()?.path, self.host.hooks.transcript?, Sought::Notices).ok();
         let notice = || read().filter(|tail| !tail.is_compacted).and_then(|tail| tail.newest_notice);
         state.is_some_and(|state| notice() == Some(Header::of(state)))
     }

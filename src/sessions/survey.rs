@@ -18,14 +18,14 @@ use crate::sys::worktree::Worktree;
 pub struct Survey {
     rosters: Vec<(&'static Host, &'static dyn Sessions, Box<dyn Roster>)>,
     /// By host and id.
-    followed: HashMap<(&'static str, String), Followed>,
+    followed: HashMap<(&'static str, String), Tracked>,
     /// The moment that transcripts are read as of, and the session that is asking.
     until: Option<(OffsetDateTime, Option<String>)>,
     listing: Option<Listing>,
 }
 
 #[derive(Default)]
-struct Followed {
+struct Tracked {
     /// Its own and its subagents', or why one cannot be read.
     trails: HashMap<Utf8PathBuf, (Trace, Result<Trail, String>)>,
     worktree: Option<Worktree>,
@@ -78,7 +78,7 @@ impl Survey {
     }
 }
 
-impl Followed {
+impl Tracked {
     fn read(&mut self, session: &Session, host: &dyn Sessions, as_of: Option<AsOf>) {
         let may_wait = matches!(session.activity, Activity::Waiting(..) | Activity::Alive);
         for file in session.transcript.iter().chain(session.subagents.iter().filter(|_| may_wait)) {

@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use time::OffsetDateTime;
 
 use super::backwards::{self, Backwards};
-use crate::host_api::mark::{Call, Mark};
+use crate::host_api::mark::{Call, TurnMark};
 use crate::host_api::session::Sessions;
 
 /// How far back the last record may lie, behind a host's bookkeeping and lines too long to read.
@@ -53,7 +53,7 @@ pub struct AsOf {
 }
 
 #[derive(Default)]
-struct Reader {
+struct TrailReader {
     trail: Trail,
     is_over: bool,
     is_past_turn: bool,
@@ -62,7 +62,7 @@ struct Reader {
 
 impl Trail {
     pub fn read(path: &Utf8Path, host: &dyn Sessions, as_of: Option<AsOf>) -> io::Result<Self> {
-        let (mut file, mut reader) = (Backwards::open(path)?, Reader::default());
+        let (mut file, mut reader) = (Backwards::open(path)?, TrailReader::default());
         let mut stop = file.unread.saturating_sub(SEARCH_BYTES);
         while file.unread > stop && !reader.has_enough() {
             let (unread, has_skipped) = (file.unread, file.has_skipped);
@@ -70,7 +70,7 @@ impl Trail {
             let was_settled = reader.trail.end != End::NoTurn;
             for marked in backwards::lines(block).filter_map(|line| host.marks(line)) {
                 if reader.trail.end == End::NoTurn && marked.at.zip(as_of).is_some_and(|(at, as_of)| at > as_of.at) {
-                    reader = Reader::default();
+                    reader = TrailReader::default();
                     reader.trail.has_moved_on = true;
                     stop = unread.saturating_sub(SEARCH_BYTES);
                     continue;
@@ -90,7 +90,7 @@ impl Trail {
     }
 }
 
-impl Reader {
+impl TrailReader {
     /// Only a turn that is under way is read to its start, for the calls that have no result.
     fn has_enough(&self) -> bool {
         let knows_the_turn = match self.trail.end {
@@ -102,40 +102,42 @@ impl Reader {
     }
 
     /// Marks come newest first. A line that was skipped may have been any earlier call's result.
-    fn add(&mut self, mark: Mark, at: Option<OffsetDateTime>, is_asking: bool, has_skipped: bool) {
+    fn add(&mut self, mark: TurnMark, at: Option<OffsetDateTime>, is_asking: bool, has_skipped: bool) {
         let trail = &mut self.trail;
         let was_settled = trail.end != End::NoTurn;
         if !was_settled {
             trail.at = at;
             trail.end = match &mark {
-                Mark::Closed => return trail.is_closed = true,
-                Mark::Over { has_subagents } => {
+                TurnMark::Closed => return trail.is_closed = true,
+                TurnMark::Over { has_subagents } => {
                     trail.has_subagents |= *has_subagents && !self.is_over;
                     return self.is_over = true;
                 }
                 // A turn in which the model did nothing, such as a compaction, leaves things as they were.
-                Mark::Prompt if self.is_over || is_asking => return,
-                Mark::Failed(error) => End::Failed(error.clone()),
-                Mark::Interrupted => End::Interrupted,
+                TurnMark::Prompt if self.is_over || is_asking => return,
+                TurnMark::Failed(error) => End::Failed(error.clone()),
+                TurnMark::Interrupted => End::Interrupted,
                 _ if self.is_over => End::Over,
-                Mark::Said { may_be_last: true, .. } => End::Words,
+                TurnMark::Said { may_be_last: true, .. } => End::Words,
                 _ => End::MidTurn,
             };
         }
         match mark {
-            Mark::Said { text, .. } if trail.last_words.is_none() => {
+            TurnMark::Said { text, .. } if trail.last_words.is_none() => {
                 (trail.last_words, trail.has_spoken) = (Some(text), !self.is_past_turn);
             }
-            Mark::Answered { id, .. } => drop(self.answered.insert(id)),
-            Mark::Called(call) if !self.is_past_turn => {
+            TurnMark::Answered { id, .. } => drop(self.answered.insert(id)),
+            TurnMark::Called(call) if !self.is_past_turn => {
                 trail.last_call.get_or_insert_with(|| call.clone());
                 if matches!(trail.end, End::MidTurn | End::Words) && !has_skipped && !self.answered.contains(&call.id) {
                     trail.pending.push((call, at));
                 }
             }
-            Mark::Prompt => self.is_past_turn = true,
-            Mark::Over { .. } | Mark::Failed(_) | Mark::Interrupted | Mark::Closed => self.is_past_turn |= was_settled,
-            Mark::Said { .. } | Mark::Called(_) => {}
+            TurnMark::Prompt => self.is_past_turn = true,
+            TurnMark::Over { .. } | TurnMark::Failed(_) | TurnMark::Interrupted | TurnMark::Closed => {
+                self.is_past_turn |= was_settled
+            }
+            TurnMark::Said { .. } | TurnMark::Called(_) => {}
         }
     }
 }

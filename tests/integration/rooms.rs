@@ -131,3 +131,17 @@ fn only_its_own_module_names_a_host_or_a_transport() {
         }
     }
 }
+
+#[test]
+fn no_two_types_share_a_name() {
+    let mut homes = BTreeMap::new();
+    for (module, code) in modules() {
+        let words: Vec<_> = code.split(|c: char| !c.is_alphanumeric()).collect();
+        let is_type =
+            |pair: &&[&str]| ["struct", "enum", "trait"].contains(&pair[0]) && pair[1].starts_with(char::is_uppercase);
+        for pair in words.windows(2).filter(is_type) {
+            assert_eq!(homes.insert(pair[1].to_owned(), module.clone()), None, "{} is in {module} too", pair[1]);
+        }
+    }
+    assert_eq!(homes["Thread"], "msg::protocol::thread");
+}

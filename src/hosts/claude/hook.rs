@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 use serde_json::Value;
 use time::OffsetDateTime;
 
-use super::transcript::{self, Line, Message, line};
+use super::transcript::{self, ClaudeLine, LineMessage, line};
 use crate::host_api::event::{Audience, Hooks, Slash, Trigger, Typed};
 use crate::host_api::payload::Payload;
 use crate::hosts::lifecycle;
@@ -53,7 +53,8 @@ fn wake_up_due(transcript: &Utf8Path) -> Option<OffsetDateTime> {
     let lines = BufReader::new(files::open_regular(transcript).ok()?.0).split(b'\n').map_while(Result::ok);
     let mut due = None;
     for bytes in lines.filter(|bytes| needles.iter().any(|needle| needle.find(bytes).is_some())) {
-        let Some(Line { kind, timestamp, message: Some(Message { content: Some(content), .. }), .. }) = line(&bytes)
+        let Some(ClaudeLine { kind, timestamp, message: Some(LineMessage { content: Some(content), .. }), .. }) =
+            line(&bytes)
         else {
             continue;
         };

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::host_api::mark::{self, Call, Mark, Marked};
+use crate::host_api::mark::{self, Call, Marked, TurnMark};
 use crate::host_api::payload::Lenient;
 use crate::presence::notice::DECLINED;
 use crate::sys::clock;
@@ -55,10 +55,10 @@ pub fn read(line: &[u8]) -> Option<Marked> {
         ("assistant", _) => of_model(&entry, entry.message.content?),
         ("user", _) => of_user(&entry, entry.message.content?),
         ("system", Some("turn_duration")) => {
-            vec![Mark::Over { has_subagents: entry.pending_background_agent_count > Some(0) }]
+            vec![TurnMark::Over { has_subagents: entry.pending_background_agent_count > Some(0) }]
         }
         // Written on `/exit`, `/clear` and a hang-up, and not on a crash.
-        ("cost-state", _) => vec![Mark::Closed],
+        ("cost-state", _) => vec![TurnMark::Closed],
         _ => return None,
     };
     Some(Marked { at: entry.timestamp.as_deref().and_then(clock::parse), marks })
@@ -68,10 +68,10 @@ fn parts<'a>(content: &'a RawValue, kind: &'a str) -> impl Iterator<Item = Part<
     serde_json::from_str::<Vec<Part>>(content.get()).into_iter().flatten().filter(move |part| part.kind == kind)
 }
 
-fn of_model(entry: &Entry, content: &RawValue) -> Vec<Mark> {
+fn of_model(entry: &Entry, content: &RawValue) -> Vec<TurnMark> {
     let text = mark::texts(content).join("\n").trim().to_owned();
     if entry.is_api_error_message {
-        return vec![Mark::Failed(text)];
+        return vec![TurnMark::Failed(text)];
     }
     // The host's own filler, such as "No response requested."
     if entry.message.model.as_deref() == Some("<synthetic>") {
@@ -80,20 +80,23 @@ fn of_model(entry: &Entry, content: &RawValue) -> Vec<Mark> {
     let stop = entry.message.stop_reason.as_deref();
     // Only a terminal session records the end of a turn.
     let is_headless = entry.entrypoint.as_ref().is_some_and(|entrypoint| entrypoint != "cli");
-    let said = (!text.is_empty()).then(|| Mark::Said { text, may_be_last: stop != Some("tool_use") });
+    let said = (!text.is_empty()).then(|| TurnMark::Said { text, may_be_last: stop != Some("tool_use") });
     let over = said.is_some() && is_headless && stop == Some("end_turn");
     let call = |part: Part| {
         let tool = if part.name == "ExitPlanMode" { "approval of its plan" } else { &part.name };
-        Mark::Called(Call::of(part.id, tool, part.input.map_or("", RawValue::get)))
+        TurnMark::Called(Call::of(part.id, tool, part.input.map_or("", RawValue::get)))
     };
-    let over = over.then_some(Mark::Over { has_subagents: false });
+    let over = over.then_some(TurnMark::Over { has_subagents: false });
     said.into_iter().chain(parts(content, "tool_use").map(call)).chain(over).collect()
 }
 
-fn of_user(entry: &Entry, content: &RawValue) -> Vec<Mark> {
+fn of_user(entry: &Entry, content: &RawValue) -> Vec<TurnMark> {
     let answered = |part: Part| {
         let result = part.content.filter(|_| part.is_error == Some(true)).map(RawValue::get);
-        Mark::Answered { id: part.tool_use_id, was_declined: result.is_some_and(|it| it.trim_matches('"') == DECLINED) }
+        TurnMark::Answered {
+            id: part.tool_use_id,
+            was_declined: result.is_some_and(|it| it.trim_matches('"') == DECLINED),
+        }
     };
     let mut marks: Vec<_> = parts(content, "tool_result").map(answered).collect();
     let plain = content.get().starts_with('"').then(|| serde_json::from_str::<Lenient>(content.get()).ok());
@@ -101,11 +104,11 @@ fn of_user(entry: &Entry, content: &RawValue) -> Vec<Mark> {
     // A command that the host runs by itself starts no turn.
     let is_local = ["<command-name>", "<local-command-", "<bash-"].iter().any(|tag| text.starts_with(tag));
     if text.starts_with("[Request interrupted by user") {
-        marks.push(Mark::Interrupted);
+        marks.push(TurnMark::Interrupted);
     } else if marks.is_empty()
         && (entry.turn_origin.is_some() || !(entry.is_meta || entry.is_compact_summary || is_local))
     {
-        marks.push(Mark::Prompt);
+        marks.push(TurnMark::Prompt);
     }
     marks
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::host_api::payload::Lenient;
-use crate::host_api::transcript::{Format, Record, Step};
+use crate::host_api::transcript::{Format, Step, TailRecord};
 use crate::presence::notice::Header;
 use crate::sys::clock;
 
@@ -21,7 +21,7 @@ pub static FORMAT: Format = Format {
 pub static SUBAGENT_FORMAT: Format = Format { parse: |bytes| record(serde_json::from_slice(bytes).ok()?), ..FORMAT };
 
 #[derive(Deserialize)]
-pub struct Line<'a> {
+pub struct ClaudeLine<'a> {
     #[serde(rename = "type", borrow)]
     pub kind: Cow<'a, str>,
     subtype: Option<String>,
@@ -29,7 +29,7 @@ pub struct Line<'a> {
     #[serde(rename = "isSidechain", default)]
     is_subagent: bool,
     attachment: Option<Attachment<'a>>,
-    pub message: Option<Message<'a>>,
+    pub message: Option<LineMessage<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -41,26 +41,30 @@ struct Attachment<'a> {
 }
 
 #[derive(Deserialize)]
-pub struct Message<'a> {
+pub struct LineMessage<'a> {
     id: Option<String>,
     model: Option<String>,
     #[serde(borrow)]
     pub content: Option<&'a RawValue>,
 }
 
-pub fn line(bytes: &[u8]) -> Option<Line<'_>> {
-    serde_json::from_slice(bytes).ok().filter(|line: &Line| !line.is_subagent)
+pub fn line(bytes: &[u8]) -> Option<ClaudeLine<'_>> {
+    serde_json::from_slice(bytes).ok().filter(|line: &ClaudeLine| !line.is_subagent)
 }
 
-fn record(line: Line) -> Option<Record> {
+fn record(line: ClaudeLine) -> Option<TailRecord> {
     let step = match &*line.kind {
         "attachment" => {
             let content = line.attachment.filter(|found| found.kind == "hook_additional_context")?.content?;
             // Every hook on one event shares the record.
             let contexts: Vec<Lenient> = serde_json::from_str(content.get()).ok()?;
-            return contexts.into_iter().rev().find_map(|context| Header::find(&context.text())).map(Record::Notice);
+            return contexts
+                .into_iter()
+                .rev()
+                .find_map(|context| Header::find(&context.text()))
+                .map(TailRecord::Notice);
         }
-        "system" => return (line.subtype? == "compact_boundary").then_some(Record::Compaction),
+        "system" => return (line.subtype? == "compact_boundary").then_some(TailRecord::Compaction),
         "assistant" => {
             // The host writes these itself, with no model call and no hook.
             let real = line.message.filter(|message| message.model.as_deref() != Some("<synthetic>"));
@@ -69,5 +73,5 @@ fn record(line: Line) -> Option<Record> {
         "user" => Step::Other,
         _ => return None,
     };
-    Some(Record::Conversation(line.timestamp.as_deref().and_then(clock::parse), step))
+    Some(TailRecord::Conversation(line.timestamp.as_deref().and_then(clock::parse), step))
 }

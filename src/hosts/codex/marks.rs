@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use time::Duration;
 
 use super::setup::folder;
-use crate::host_api::mark::{self, Call, Mark, Marked};
+use crate::host_api::mark::{self, Call, Marked, TurnMark};
 use crate::host_api::trace::children;
 use crate::presence::notice::DECLINED;
 use crate::sys::{clock, files};
@@ -40,17 +40,17 @@ struct Detail<'a> {
 pub fn read(line: &[u8]) -> Option<Marked> {
     let RolloutLine { kind, timestamp, payload } = serde_json::from_slice(line).ok()?;
     let mark = match (kind.as_str(), payload.kind.as_str()) {
-        ("event_msg", "task_started") => Mark::Prompt,
-        ("event_msg", "turn_aborted") => Mark::Interrupted,
-        ("event_msg", "task_complete") if payload.error.is_null() => Mark::Over { has_subagents: false },
-        ("event_msg", "task_complete") => Mark::Failed(failure(&payload.error)),
+        ("event_msg", "task_started") => TurnMark::Prompt,
+        ("event_msg", "turn_aborted") => TurnMark::Interrupted,
+        ("event_msg", "task_complete") if payload.error.is_null() => TurnMark::Over { has_subagents: false },
+        ("event_msg", "task_complete") => TurnMark::Failed(failure(&payload.error)),
         ("response_item", "message") if payload.role.as_deref() == Some("assistant") => {
             let text = mark::texts(payload.content?).join("\n").trim().to_owned();
-            (!text.is_empty()).then_some(Mark::Said { text, may_be_last: false })?
+            (!text.is_empty()).then_some(TurnMark::Said { text, may_be_last: false })?
         }
-        ("response_item", "function_call" | "custom_tool_call") => Mark::Called(call(payload)),
+        ("response_item", "function_call" | "custom_tool_call") => TurnMark::Called(call(payload)),
         ("response_item", "function_call_output" | "custom_tool_call_output") => {
-            Mark::Answered { was_declined: payload.output.is_some_and(is_refusal), id: payload.call_id }
+            TurnMark::Answered { was_declined: payload.output.is_some_and(is_refusal), id: payload.call_id }
         }
         _ => return None,
     };

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::host_api::mark;
-use crate::host_api::transcript::{Format, Record, Step};
+use crate::host_api::transcript::{Format, Step, TailRecord};
 use crate::presence::notice::Header;
 use crate::sys::clock;
 
@@ -18,7 +18,7 @@ pub static FORMAT: Format = Format {
 };
 
 #[derive(Deserialize)]
-struct Line<'a> {
+struct CodexLine<'a> {
     #[serde(rename = "type", borrow)]
     kind: Cow<'a, str>,
     timestamp: Option<String>,
@@ -44,12 +44,12 @@ struct Metadata {
     content_item_kinds: Option<Vec<String>>,
 }
 
-fn record(bytes: &[u8]) -> Option<Record> {
-    let Line { kind, timestamp, payload } = serde_json::from_slice(bytes).ok()?;
+fn record(bytes: &[u8]) -> Option<TailRecord> {
+    let CodexLine { kind, timestamp, payload } = serde_json::from_slice(bytes).ok()?;
     let step = match (&*kind, payload.kind.as_str(), payload.role.as_deref()) {
-        ("compacted", ..) => return Some(Record::Compaction),
+        ("compacted", ..) => return Some(TailRecord::Compaction),
         ("response_item", "message", Some("developer")) => match notice(&payload) {
-            Some(header) => return Some(Record::Notice(header)),
+            Some(header) => return Some(TailRecord::Notice(header)),
             None => Step::Other,
         },
         ("response_item", "message", Some("assistant")) => Step::ModelOutput,
@@ -61,7 +61,7 @@ fn record(bytes: &[u8]) -> Option<Record> {
         ("response_item" | "event_msg", ..) => Step::Other,
         _ => return None,
     };
-    Some(Record::Conversation(timestamp.as_deref().and_then(clock::parse), step))
+    Some(TailRecord::Conversation(timestamp.as_deref().and_then(clock::parse), step))
 }
 
 fn notice(message: &Item) -> Option<Header> {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 
 use crate::host_api::payload::Lenient;
-use crate::host_api::transcript::{Format, Record, Step};
+use crate::host_api::transcript::{Format, Step, TailRecord};
 use crate::presence::notice::Header;
 use crate::sys::clock;
 
@@ -17,7 +17,7 @@ pub static FORMAT: Format = Format {
 };
 
 #[derive(Deserialize)]
-struct Line<'a> {
+struct CopilotLine<'a> {
     #[serde(rename = "type", borrow)]
     kind: Cow<'a, str>,
     timestamp: Option<String>,
@@ -31,24 +31,24 @@ struct Line<'a> {
 struct Data {
     #[serde(rename = "hookType")]
     hook: Option<String>,
-    output: Option<Output>,
+    output: Option<HookOutput>,
 }
 
 #[derive(Deserialize)]
-struct Output {
+struct HookOutput {
     #[serde(rename = "additionalContext")]
     context: Option<Lenient>,
 }
 
-fn record(bytes: &[u8]) -> Option<Record> {
-    let Line { kind, timestamp, data, .. } =
-        serde_json::from_slice(bytes).ok().filter(|line: &Line| line.agent.is_none())?;
+fn record(bytes: &[u8]) -> Option<TailRecord> {
+    let CopilotLine { kind, timestamp, data, .. } =
+        serde_json::from_slice(bytes).ok().filter(|line: &CopilotLine| line.agent.is_none())?;
     let step = match (&*kind, data.hook.as_deref()) {
-        ("session.compaction_complete", _) => return Some(Record::Compaction),
-        ("hook.end", _) => return Header::among(&data.output?.context?.text()).map(Record::Notice),
+        ("session.compaction_complete", _) => return Some(TailRecord::Compaction),
+        ("hook.end", _) => return Header::among(&data.output?.context?.text()).map(TailRecord::Notice),
         ("hook.start", Some("userPromptSubmitted" | "postToolUse")) => Step::HookDue,
         ("assistant.message", _) => Step::ModelOutput,
         _ => return None,
     };
-    Some(Record::Conversation(timestamp.as_deref().and_then(clock::parse), step))
+    Some(TailRecord::Conversation(timestamp.as_deref().and_then(clock::parse), step))
 }

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::host_api::payload::Lenient;
-use crate::host_api::transcript::{Format, Record, Step};
+use crate::host_api::transcript::{Format, Step, TailRecord};
 use crate::presence::notice::Header;
 use crate::sys::clock;
 
@@ -19,7 +19,7 @@ pub static FORMAT: Format = Format {
 };
 
 #[derive(Deserialize)]
-struct Line<'a> {
+struct GeminiLine<'a> {
     #[serde(rename = "type", borrow, default)]
     kind: Cow<'a, str>,
     id: Option<String>,
@@ -40,7 +40,7 @@ struct Patch {
 }
 
 #[derive(Deserialize)]
-struct Part {
+struct MessagePart {
     text: Option<Lenient>,
     #[serde(rename = "functionResponse")]
     result: Option<ToolResult>,
@@ -56,23 +56,23 @@ struct Response {
     output: Option<Lenient>,
 }
 
-fn record(bytes: &[u8]) -> Option<Record> {
-    let line: Line = serde_json::from_slice(bytes).ok()?;
+fn record(bytes: &[u8]) -> Option<TailRecord> {
+    let line: GeminiLine = serde_json::from_slice(bytes).ok()?;
     let step = match &*line.kind {
-        _ if line.patch.removed.or(line.rewind).is_some() => return Some(Record::Compaction),
+        _ if line.patch.removed.or(line.rewind).is_some() => return Some(TailRecord::Compaction),
         "user" => match line.content.and_then(notice) {
-            Some(header) => return Some(Record::Notice(header)),
+            Some(header) => return Some(TailRecord::Notice(header)),
             None => Step::Other,
         },
         "gemini" => Step::Reply(line.id?),
         _ => return None,
     };
-    Some(Record::Conversation(line.timestamp.as_deref().and_then(clock::parse), step))
+    Some(TailRecord::Conversation(line.timestamp.as_deref().and_then(clock::parse), step))
 }
 
 /// Hook context is a part of its own after the prompt, or the end of a tool's result.
 fn notice(content: &RawValue) -> Option<Header> {
-    let parts: Vec<Part> = serde_json::from_str(content.get()).ok()?;
+    let parts: Vec<MessagePart> = serde_json::from_str(content.get()).ok()?;
     parts.into_iter().enumerate().rev().find_map(|(position, part)| {
         let text = part.text.filter(|_| position > 0).or_else(|| part.result?.response.output)?.text();
         let (_, context) = text.strip_suffix("</hook_context>")?.rsplit_once("<hook_context>")?;

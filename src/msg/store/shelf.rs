@@ -74,12 +74,12 @@ impl Shelf {
     /// The caller holds the lock.
     pub fn write(&self, key: &str, session: &Owner, thread: &Thread) -> Result<()> {
         #[derive(Serialize)]
-        struct Stored<'a> {
+        struct StoredThread<'a> {
             version: u64,
             session: &'a Owner,
             thread: &'a Thread,
         }
-        let stored = Stored { version: VERSION, session, thread };
+        let stored = StoredThread { version: VERSION, session, thread };
         files::write(&self.path(key, "json"), files::pretty_json(&stored).as_bytes(), Mode::Private)
     }
 

@@ -14,7 +14,7 @@ use crate::sys::error::Error;
 
 /// Who listens to the phone.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Ear {
+pub enum Hearing {
     /// The verbs themselves.
     #[default]
     Own,
@@ -24,7 +24,7 @@ pub enum Ear {
 }
 
 /// A call for the model to make, and the timeout of the `wait` that follows it.
-pub struct Step {
+pub struct Handoff {
     pub call: Value,
     pub timeout_s: u64,
 }
@@ -47,10 +47,10 @@ pub struct Answer {
     pub problems: Vec<String>,
     /// What the first unsent post needs.
     pub call: Option<Value>,
-    pub step: Option<Step>,
+    pub step: Option<Handoff>,
     /// The worktree of the session that has the handle.
     pub owner: Option<Utf8PathBuf>,
-    pub ear: Ear,
+    pub ear: Hearing,
 }
 
 fn reply_json(reply: &Reply) -> Value {

@@ -1,6 +1,6 @@
 //! The sentence that tells a model what to do now.
 
-use super::answer::{Answer, Ear, Step};
+use super::answer::{Answer, Handoff, Hearing};
 use super::outcome::Outcome;
 use crate::host_api::host::Host;
 use crate::hosts::installed;
@@ -21,7 +21,7 @@ pub struct Reader {
 }
 
 pub fn sentence(answer: &Answer, reader: Reader) -> String {
-    if let Some(Step { call, timeout_s }) = &answer.step {
+    if let Some(Handoff { call, timeout_s }) = &answer.step {
         let (tool, peek) = (call["tool"].as_str().unwrap_or_default(), if reader.is_peeking { " --peek" } else { "" });
         return format!(
             "Call the MCP tool {tool} with exactly `call.arguments`, never as a draft, then whatever it returns run \
@@ -100,12 +100,12 @@ fn state_of_things(answer: &Answer, thread: &Thread) -> String {
 fn listen(answer: &Answer, thread: &Thread, reader: Reader) -> String {
     const IDLE: &str = "when you have nothing to do,";
     let can_be_woken = || reader.host.is_some_and(|host| host.waking.is_some() && !installed::lacks_ring(host));
-    if answer.ear == Ear::Watch && can_be_woken() {
+    if answer.ear == Hearing::Watch && can_be_woken() {
         return format!("{IDLE} end your turn and schedule nothing, since a reply will wake you");
     }
     let watch = reader
         .host
-        .filter(|_| answer.ear == Ear::Vacant)
+        .filter(|_| answer.ear == Hearing::Vacant)
         .and_then(start::how)
         .map(|how| format!("{how}, or else "))
         .unwrap_or_default();

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::answer::{Answer, Step};
+use super::answer::{Answer, Handoff};
 use super::errand::Errand;
 use super::outcome::{Aim, Outcome};
 use super::verb::Verb;
@@ -133,7 +133,8 @@ pub fn run(errand: &mut Errand, link: &Link, mut answer: Answer, mut baton: Bato
         // Without the count of asks, nothing would end the loop.
         Baton { call: Some(call.clone()), asked_at: now(), question: answer.question, ..baton }.save(errand)?;
         let left = errand.deadline.saturating_duration_since(Instant::now());
-        answer.step = Some(Step { call, timeout_s: if is_look_ahead { left.as_secs_f32().round() as u64 } else { 0 } });
+        answer.step =
+            Some(Handoff { call, timeout_s: if is_look_ahead { left.as_secs_f32().round() as u64 } else { 0 } });
         return errand.give(&desk, &mut answer, Outcome::Call);
     }
     answer

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::*;
-use crate::host_api::mark::{Call, Mark, Marked};
+use crate::host_api::mark::{Call, Marked, TurnMark};
 use crate::sys::error::Error;
 
 thread_local!(static LINES_READ: Cell<usize> = const { Cell::new(0) });
@@ -30,8 +30,8 @@ impl Sessions for Worded {
         LINES_READ.set(LINES_READ.get() + 1);
         let mark = match std::str::from_utf8(line).ok()? {
             "" => return None,
-            "closed" => Mark::Closed,
-            id => Mark::Called(Call { id: id.into(), text: id.into(), ..Call::default() }),
+            "closed" => TurnMark::Closed,
+            id => TurnMark::Called(Call { id: id.into(), text: id.into(), ..Call::default() }),
         };
         Some(Marked { at: Some(OffsetDateTime::UNIX_EPOCH), marks: vec![mark] })
     }

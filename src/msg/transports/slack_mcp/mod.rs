@@ -8,7 +8,7 @@ mod tools;
 
 use std::time::Duration;
 
-use self::page::{Entry, Page};
+use self::page::{Page, PageEntry};
 use self::tools::{Look, READ, SEND};
 use super::config::Config;
 use super::interface::{Kind, Scope, Sighting, Transport};
@@ -52,7 +52,7 @@ fn connect(config: &Config) -> Result<Box<dyn Transport>> {
 }
 
 /// The entries of every page, once the model has fetched them all, and the id of the last call.
-fn pages(first: &Look, uses: &[ToolUse], used: &[String]) -> Result<(Vec<Entry>, String), Failure> {
+fn pages(first: &Look, uses: &[ToolUse], used: &[String]) -> Result<(Vec<PageEntry>, String), Failure> {
     let start_over = |problem| tools::needs(READ, first.arguments(), problem);
     let (mut look, mut entries, mut later) = (first.clone(), Vec::new(), uses);
     loop {

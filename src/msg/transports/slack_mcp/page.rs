@@ -13,13 +13,13 @@ const BANNER: &str = "=== THREAD REPLIES (";
 #[derive(Debug, PartialEq)]
 pub enum Page {
     /// With the cursor of the next page.
-    Read(Vec<Entry>, Option<String>),
+    Read(Vec<PageEntry>, Option<String>),
     /// A line in one reply looks like the start of another, and nothing tells which is which.
     Forged,
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Entry {
+pub struct PageEntry {
     pub ts: Mark,
     /// By the account that the server acts for, which posted the parent.
     is_own: bool,
@@ -65,7 +65,11 @@ pub fn parse(result: &str, parent: &str) -> Result<Page, &'static str> {
     }
     let entry = |(&start, end): (&usize, usize)| {
         let (sender, ts) = header(&lines[start + 1..end]).ok_or("a reply has no header")?;
-        Ok(Entry { ts: ts.into(), is_own: sender == owner, body: lines[start + 4..end].join("\n").trim_end().into() })
+        Ok(PageEntry {
+            ts: ts.into(),
+            is_own: sender == owner,
+            body: lines[start + 4..end].join("\n").trim_end().into(),
+        })
     };
     let ends = starts.iter().skip(1).copied().chain([lines.len()]);
     Ok(Page::Read(starts.iter().zip(ends).map(entry).collect::<Result<_, _>>()?, cursor))
@@ -90,7 +94,7 @@ fn next_cursor(sentence: &str) -> Result<Option<String>, &'static str> {
     if is_last || cursor.is_some() { Ok(cursor.map(Into::into)) } else { Err("it does not say whether more follows") }
 }
 
-impl Entry {
+impl PageEntry {
     /// `None` for other people's. The server adds a line each for the app that sent it, its files and its reactions.
     pub fn message(&self, was_sent: bool) -> Option<Message> {
         let (mut lines, mut attachments): (Vec<_>, _) = (self.body.lines().collect(), Vec::new());
