@@ -62,7 +62,7 @@ struct Rehearsal<'a>(&'a Link, i64);
 impl World for Rehearsal<'_> {
     fn moment(&self) -> Result<Moment> {
         let away = Departure { id: "setup".into(), since: self.1, written: self.1 };
-        Ok(Moment { now: clock::millis(clock::now()), away: Some(away), is_watched: false })
+        Ok(Moment { now: clock::millis(clock::now()), away: Some(away), returned: None, is_watched: false })
     }
 
     fn save(&self, _thread: &Thread) -> Result<()> {

@@ -11,6 +11,8 @@ use crate::sys::error::Error;
 pub struct Moment {
     pub now: Millis,
     pub away: Option<Departure>,
+    /// While the human is present: the last absence, and when it ended.
+    pub returned: Option<(String, Millis)>,
     /// Whether a watch is listening.
     pub is_watched: bool,
 }

@@ -95,10 +95,12 @@ impl Thread {
     fn follow_presence(&mut self, moment: &Moment) {
         let goes_on = moment.away.as_ref().is_some_and(|away| away.id == self.stay.absence);
         if self.stay.ended.is_none() && !goes_on {
-            let ended = moment.away.as_ref().map_or(moment.now, |away| away.began(self.stay.began));
-            self.stay.ended = Some(ended);
+            let known = moment.returned.as_ref().filter(|(id, _)| *id == self.stay.absence).map(|(_, at)| *at);
+            let at_latest = moment.away.as_ref().map_or(moment.now, |away| away.began(self.stay.began));
+            self.stay.ended = Some(known.unwrap_or(at_latest));
             for question in self.questions.list.iter_mut().filter(|question| question.lapsed.is_none()) {
-                question.lapsed = Some(ended);
+                // If it missed the return, no plain reply that it has yet to read is sure to be from before that.
+                question.lapsed = Some(known.unwrap_or(self.stay.began));
                 let has_buttons = question.closed.is_none() && !question.ask.options.is_empty();
                 if has_buttons {
                     self.outbox.remove_buttons(question.number);

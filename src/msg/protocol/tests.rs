@@ -34,7 +34,7 @@ impl Script {
     /// N, `N# i` taps its option, `afk` is a return and a departure, and `read` is the agent. All else is typed.
     fn play(label: &str, lines: &[&str]) -> Self {
         let away = Some(Departure { id: "0".into(), since: 0, written: 0 });
-        let moment = Moment { now: 0, away, is_watched: false };
+        let moment = Moment { now: 0, away, returned: None, is_watched: false };
         let mut script = Self { thread: Thread::new(Some(label.into())), moment, posts: Vec::new(), line: 0 };
         script.run(Input::Open(None), false);
         for line in lines {

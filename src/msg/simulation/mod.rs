@@ -172,7 +172,7 @@ impl<'a> Night<'a> {
             human.written.iter().enumerate().find(|(_, it)| it.mark == reply.mark).expect("a reply that nobody wrote");
         let answers = reply.answers.as_ref().map(|(_, text)| text);
         match &written.meant {
-            Meant::Question { text, is_beyond_doubt: true } if !self.phone.has_lost("") => {
+            Meant::Question { text, is_beyond_doubt: true } if is_away && !reply.stale && !self.phone.has_lost("") => {
                 assert_eq!(answers, Some(text), "a plain answer was not taken: {reply:?}")
             }
             Meant::Question { text, .. } => assert!(answers.is_none_or(|it| it == text), "meant for {text}: {reply:?}"),

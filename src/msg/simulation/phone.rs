@@ -20,6 +20,7 @@ struct Service {
     rng: fastrand::Rng,
     now: Millis,
     away: Option<Departure>,
+    returned: Option<(String, Millis)>,
     is_watched: bool,
     /// Of every call and every save, in percent.
     faults: u8,
@@ -55,6 +56,7 @@ impl Phone {
             rng,
             now: 1_000_000,
             away: None,
+            returned: None,
             is_watched,
             faults,
             is_calm: false,
@@ -77,7 +79,12 @@ impl Phone {
     pub fn moment(&self) -> Moment {
         let mut chat = self.chat();
         chat.now += chat.rng.i64(1..400);
-        Moment { now: chat.now, away: chat.away.clone(), is_watched: chat.is_watched && chat.away.is_some() }
+        Moment {
+            now: chat.now,
+            away: chat.away.clone(),
+            returned: chat.returned.clone(),
+            is_watched: chat.is_watched && chat.away.is_some(),
+        }
     }
 
     pub fn toggle_presence(&self) {
@@ -85,6 +92,7 @@ impl Phone {
         chat.now += 1000;
         let departure =
             Departure { id: (chat.now / 1000).to_string(), since: chat.now / 1000 * 1000, written: chat.now };
+        chat.returned = chat.away.as_ref().map(|away| (away.id.clone(), chat.now));
         chat.away = chat.away.is_none().then_some(departure);
         self.human().absence += usize::from(chat.away.is_some());
     }

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use camino::Utf8Path;
 
 use crate::msg::protocol::signals::Departure;
+use crate::msg::protocol::wire::Millis;
+use crate::presence::absence::Absence;
 use crate::presence::state::{self, Found};
 use crate::sys::clock;
 use crate::sys::error::{Error, Result};
@@ -25,6 +27,12 @@ pub fn departure(dir: &Utf8Path) -> Result<Option<Departure>> {
         let written = path.metadata().and_then(|file| file.modified()).map_or(since, clock::millis);
         Departure { id: state.since.text.clone(), since, written }
     }))
+}
+
+/// The last absence, and when it ended.
+pub fn returned(dir: &Utf8Path) -> Option<(String, Millis)> {
+    let last = Absence::latest(dir, state::read(dir).ok()?.state()?)?;
+    Some((last.since.text, clock::millis(last.until?)))
 }
 
 /// Sleeps until `deadline`, or until the human is present. Returns whether they are still away.

@@ -124,7 +124,9 @@ impl<'a> Desk<'a> {
 impl World for Around<'_> {
     fn moment(&self) -> Result<Moment> {
         let is_watched = Vigil::read(self.shelf).listens_to(&self.transport);
-        Ok(Moment { now: clock::millis(clock::now()), away: absence::departure(&self.shelf.dir)?, is_watched })
+        let away = absence::departure(&self.shelf.dir)?;
+        let returned = away.is_none().then(|| absence::returned(&self.shelf.dir)).flatten();
+        Ok(Moment { now: clock::millis(clock::now()), away, returned, is_watched })
     }
 
     fn save(&self, thread: &Thread) -> Result<()> {

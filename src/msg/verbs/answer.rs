@@ -14,7 +14,7 @@ use crate::sys::error::Error;
 
 /// Who listens to the phone.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Hearing {
+pub enum Listener {
     /// The verbs themselves.
     #[default]
     Own,
@@ -50,7 +50,7 @@ pub struct Answer {
     pub step: Option<Handoff>,
     /// The worktree of the session that has the handle.
     pub owner: Option<Utf8PathBuf>,
-    pub ear: Hearing,
+    pub ear: Listener,
 }
 
 fn reply_json(reply: &Reply) -> Value {

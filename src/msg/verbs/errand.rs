@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::answer::{Answer, Hearing};
+use super::answer::{Answer, Listener};
 use super::enter;
 use super::outcome::{Aim, Facts, Outcome};
 use super::output::Output;
@@ -74,7 +74,7 @@ impl Errand<'_> {
             barred: answer.outcome,
             is_present: !self.is_away()?,
             is_over: desk.thread.status().is_over(),
-            is_watched: answer.ear == Hearing::Watch,
+            is_watched: answer.ear == Listener::Watch,
             has_news: !answer.news.replies.is_empty() || answer.news.new_pace.is_some(),
             has_unsent: answer.has_unsent,
             has_time: may_go_on && Instant::now() < self.deadline && answer.news.failures.is_empty(),

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::answer::{Answer, Hearing};
+use super::answer::{Answer, Listener};
 use super::enter;
 use super::errand::Errand;
 use super::outcome::Outcome;
@@ -23,15 +23,15 @@ pub fn run(errand: &Errand, link: &Link, mut answer: Answer) -> Result<()> {
     let mut chat = Chat::new(errand.shelf, link);
     for round in 0.. {
         answer.ear = match Vigil::read(errand.shelf) {
-            vigil if vigil.listens_to(link.kind.name) && errand.is_away()? => Hearing::Watch,
-            vigil if vigil.is_running => Hearing::Own,
-            _ => Hearing::Vacant,
+            vigil if vigil.listens_to(link.kind.name) && errand.is_away()? => Listener::Watch,
+            vigil if vigil.is_running => Listener::Own,
+            _ => Listener::Vacant,
         };
         // After a post that met trouble, a read would only meet the same.
         let is_stuck = answer.blocked.is_some() || (answer.has_unsent && !errand.aim.listens());
         let is_stirred = match answer.ear {
-            Hearing::Watch if round > 0 => await_change(errand).map(|()| false).map_err(Failure::Blocked),
-            Hearing::Own | Hearing::Vacant if !is_stuck => read_chat(errand, &mut chat, round),
+            Listener::Watch if round > 0 => await_change(errand).map(|()| false).map_err(Failure::Blocked),
+            Listener::Own | Listener::Vacant if !is_stuck => read_chat(errand, &mut chat, round),
             _ => Ok(false),
         };
         let mut desk = errand.desk()?.with(link);
@@ -73,7 +73,7 @@ fn wind_up(errand: &Errand, link: &Link, desk: &mut Desk, answer: &Answer) {
     if errand.is_away() == Ok(true) && desk.is_linked() && !answer.has_unsent && answer.blocked.is_none() {
         let _ = desk.run(Input::Flush);
     }
-    if answer.ear != Hearing::Watch && desk.is_linked() && desk.thread.has_chores() {
+    if answer.ear != Listener::Watch && desk.is_linked() && desk.thread.has_chores() {
         let _ = desk.run(Input::Tidy);
     }
 }

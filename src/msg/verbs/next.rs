@@ -1,6 +1,6 @@
 //! The sentence that tells a model what to do now.
 
-use super::answer::{Answer, Handoff, Hearing};
+use super::answer::{Answer, Handoff, Listener};
 use super::outcome::Outcome;
 use crate::host_api::host::Host;
 use crate::hosts::installed;
@@ -100,12 +100,12 @@ fn state_of_things(answer: &Answer, thread: &Thread) -> String {
 fn listen(answer: &Answer, thread: &Thread, reader: Reader) -> String {
     const IDLE: &str = "when you have nothing to do,";
     let can_be_woken = || reader.host.is_some_and(|host| host.waking.is_some() && !installed::lacks_ring(host));
-    if answer.ear == Hearing::Watch && can_be_woken() {
+    if answer.ear == Listener::Watch && can_be_woken() {
         return format!("{IDLE} end your turn and schedule nothing, since a reply will wake you");
     }
     let watch = reader
         .host
-        .filter(|_| answer.ear == Hearing::Vacant)
+        .filter(|_| answer.ear == Listener::Vacant)
         .and_then(start::how)
         .map(|how| format!("{how}, or else "))
         .unwrap_or_default();
