@@ -51,6 +51,10 @@ pub fn save(dir: &Utf8Path, wanted: impl FnOnce(Option<&State>) -> Presence) -> 
         return Ok(Change { before, state, backup: None, absence: None });
     }
     let backup = matches!(before, Found::Malformed(_)).then(|| keep_malformed(&path, now)).transpose()?;
+    let ended = before.absence().filter(|_| !state.is_away());
+    let absence = ended.map(|away| Absence { until: Some(clock::local(now)), ..Absence::of(dir, away) });
+    // First, so that whoever sees the return can tell when it was. Failing costs only that, and a later brief.
+    let _ = absence.as_ref().map(|absence| absence.keep(dir));
     let stored = json!({
         "version": VERSION,
         "status": state.status(),
@@ -66,10 +70,6 @@ pub fn save(dir: &Utf8Path, wanted: impl FnOnce(Option<&State>) -> Presence) -> 
             "Stop whatever else writes it and retry.",
         ));
     }
-    let ended = before.absence().filter(|_| !state.is_away());
-    let absence = ended.map(|away| Absence { until: Some(clock::local(now)), ..Absence::of(dir, away) });
-    // Failing to keep it costs only a later look at the brief.
-    let _ = absence.as_ref().map(|absence| absence.keep(dir));
     Ok(Change { before, state, backup, absence })
 }
 

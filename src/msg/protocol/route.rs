@@ -1,6 +1,7 @@
 //! Who is meant by a message in the main chat.
 
 use super::command::{self, Command, spaced};
+use super::questions::Question;
 use super::signals::{Letter, Via};
 use super::thread::Thread;
 use super::wire::{Mark, Message, Source};
@@ -174,8 +175,7 @@ impl Router<'_> {
         let others =
             || self.peers.iter().filter_map(|it| it.thread).filter(|it| self.is_here(it) && !std::ptr::eq(*it, thread));
         let number = command::numbered(&message.text).map(|(number, _)| number);
-        let rivals = others().flat_map(|other| other.questions.open_at(&message.mark, message.at));
-        let has_rival = rivals.into_iter().any(|rival| number.is_none_or(|number| number == rival.number));
+        let has_rival = others().any(|other| may_have_asked(other, message, number));
         let open = thread.questions.open_at(&message.mark, message.at);
         let mut foreign =
             self.chat.echoes.iter().filter(|echo| echo.mark < message.mark && !thread.has_posted(&echo.mark));
@@ -203,6 +203,19 @@ impl Router<'_> {
         };
         tests.iter().map(fit).find(|fits| !fits.is_empty()).unwrap_or_default()
     }
+}
+
+/// Whether the phone may have shown an open question of this thread's, with this number if there is one. It errs
+/// towards yes: a post may be in doubt, and the end of an absence may be known only roughly.
+fn may_have_asked(thread: &Thread, message: &Message, number: Option<u32>) -> bool {
+    let is_within = thread.stay.ended.is_none_or(|ended| message.at <= ended);
+    let may_be_open = |question: &Question| {
+        question.is_before(&message.mark)
+            && question.closed.as_ref().is_none_or(|closed| *closed > message.mark)
+            && number.is_none_or(|number| number == question.number)
+            && if question.is_stale { message.at < thread.stay.began } else { is_within }
+    };
+    (is_within && thread.outbox.has_doubt()) || thread.questions.list.iter().any(may_be_open)
 }
 
 fn had_left(thread: &Thread, mark: &Mark) -> bool {
