@@ -28,7 +28,7 @@ Examples:
 open, send, ask, wait and close are for agents. Each prints one line of JSON, whose `next` says what to do.
 They post only while you are away. Text may be - for standard input.")]
 pub enum MsgCommand {
-    /// Send a test to your phone, wait for your reply, and save the config
+    /// Set up a transport, and check with a test that it reaches your phone where it can
     Setup {
         #[arg(ignore_case = true, value_parser = kind())]
         transport: &'static Kind,

@@ -27,7 +27,7 @@ pub fn offer(is_yes: bool, say: fn(&str)) -> Result<bool> {
     let entries = installed::plan_messaging(false)?;
     if !entries.is_empty() {
         entries.apply()?;
-        say("Updated the hooks, so that a reply can wake a session. Restart running sessions to use them.");
+        say("Updated the hooks for messaging. Restart running sessions to use them.");
     }
     let mut has_all = true;
     for (host, rules, _) in installed::rules(&installed::sites(&Programs::find()?)?) {
@@ -39,7 +39,7 @@ pub fn offer(is_yes: bool, say: fn(&str)) -> Result<bool> {
         let (title, Rules { path, text: rules }) = (host.title, rules);
         say(&format!("\n{title} would stop at a permission prompt, or at its sandbox, before each message."));
         say(&format!(
-            "These rules let it run five verbs and the watch, which reach nobody but you. They go in {path}:\n\n{rules}"
+            "These rules let it run these commands, which reach nobody but you. They go in {path}:\n\n{rules}"
         ));
         if is_yes || ask("Add them? [y/N]", "--yes").is_ok_and(|typed| ["y", "yes"].contains(&&*typed.to_lowercase())) {
             plan.apply()?;

@@ -42,11 +42,12 @@ pub fn run(kind: &'static Kind, flags: &ArgMatches, allow: bool, patience: Durat
     preference.save()?;
     Vigil::note(&Shelf { dir: env::state_dir()? }, None);
 
-    allow::offer(allow, say)?;
+    let has_rules = allow::offer(allow, say)?;
     if env::which("afkswitch").is_none() {
         say("Warning: agents run `afkswitch msg` by name, and afkswitch is not on PATH. Add its folder to PATH.");
     }
     say(&match kind.is_direct {
+        _ if !has_rules => "Done, but for those rules. Run `afkswitch msg allow` before you leave.".into(),
         true => format!(
             "Done. Type /afk when you leave: sessions will reach you over {}, and hear your replies.",
             kind.name

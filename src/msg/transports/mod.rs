@@ -39,7 +39,14 @@ pub fn named(name: &str) -> Result<&'static Kind> {
 /// The transport of the last successful setup.
 pub fn preferred() -> Result<&'static Kind> {
     let expected = format!("one of {}", names().collect::<Vec<_>>().join(", "));
-    Ok(Config::messaging()?.optional("transport", &expected, |name| named(name).ok())?.unwrap_or(ALL[0]))
+    match Config::messaging()?.optional("transport", &expected, |name| named(name).ok())? {
+        Some(kind) => Ok(kind),
+        None if ALL[0].config()?.path.exists() => Ok(ALL[0]),
+        None => {
+            let fix = format!("Run `afkswitch msg setup {}`, or the same with any {expected}.", ALL[0].name);
+            Err(Error::new("not_set_up", "no phone is set up", fix))
+        }
+    }
 }
 
 /// A transport, ready for use.

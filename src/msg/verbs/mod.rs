@@ -38,7 +38,8 @@ pub fn run(command: &'static str, verb: Verb, print: Print) -> Result<()> {
         (_, None, Verb::Close(_)) | (Some(_), None, Verb::Wait { .. }) => {
             let damage = shelf.read(&caller.key).is_err().then(|| Desk::open(&shelf, &caller.key, None, PATIENCE));
             let problems = Vec::from_iter(damage.transpose()?.and_then(|desk| desk.problem));
-            return output.give(&Answer { problems, ..Answer::bare(Outcome::Unopened) });
+            let outcome = if away.is_some() { Outcome::Unopened } else { Outcome::Closed };
+            return output.give(&Answer { problems, ..Answer::bare(outcome) });
         }
         (None, None, _) => return output.give(&Answer::bare(Outcome::Present)),
         (Some(_), ..) if verb.timeout().is_some() => output.end_on_return(&shelf.dir),

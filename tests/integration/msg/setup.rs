@@ -131,3 +131,12 @@ fn a_task_reaches_this_session_and_not_the_shared_note() {
     }
     assert!(away.phone.workspace().calls.is_empty(), "slash used the network");
 }
+
+#[test]
+fn with_nothing_set_up_the_error_names_every_transport() {
+    let scratch = Scratch::new();
+    scratch.run(&["afk", "-q"]).ok();
+    for command in [&["msg", "send", "hi"][..], &["msg", "watch"]] {
+        has(&scratch.run(command).failed(), &["no phone is set up", "msg setup slack", "telegram"]);
+    }
+}
