@@ -35,7 +35,7 @@ pub fn run(arguments: StatusArguments) -> Result<ExitCode> {
             Found::V2(_) => ("v2", None),
         };
         let state = fields(found.state());
-        return print_json(&json!({
+        let mut status = json!({
             "ok": true,
             "command": "status",
             "status": state["status"],
@@ -45,8 +45,11 @@ pub fn run(arguments: StatusArguments) -> Result<ExitCode> {
             "found": name,
             "problem": problem,
             "state_file": path,
-            "listening": msg::is_listening(),
-        }));
+        });
+        if state::has_messaging(&dir) {
+            status["listening"] = msg::is_listening().into();
+        }
+        return print_json(&status);
     }
     let now = clock::now();
     let span = |state: &State| clock::span(clock::seconds_between(state.since.at, now));
