@@ -1,4 +1,4 @@
-//! The payloads that our plugin, hooks/opencode.ts, writes. opencode itself has no command hooks.
+//! The payloads that our plugin, manifests/opencode/afkswitch.ts, writes. opencode itself has no command hooks.
 
 use crate::host_api::event::{Audience, Event, Hooks, Trigger, Typed};
 use crate::host_api::payload::Payload;

@@ -10,7 +10,7 @@ use crate::install::rules::Rules;
 use crate::sys::error::{Error, Result};
 use crate::sys::{env, files};
 
-const PLUGIN: &str = include_str!("../../../hooks/opencode.ts");
+const PLUGIN: &str = include_str!("../../../manifests/opencode/afkswitch.ts");
 
 /// Starts the one line of the plugin that differs between machines. The rest of that line is JSON.
 const SETTINGS: &str = "const INSTALLED: Installed = ";
