@@ -63,7 +63,7 @@ struct Rehearsal<'a>(&'a Link, i64);
 impl World for Rehearsal<'_> {
     fn moment(&self) -> Result<Moment> {
         let away = Departure { id: "setup".into(), since: self.1, written: self.1 };
-        Ok(Moment { now: clock::millis(clock::now()), away: Some(away), returned: None, is_watched: false })
+        Ok(Moment { now: clock::now_millis(), away: Some(away), returned: None, is_watched: false })
     }
 
     fn save(&self, _thread: &Thread) -> Result<()> {
@@ -78,7 +78,7 @@ impl World for Rehearsal<'_> {
 fn test(link: &Link, patience: Duration, say: fn(&str)) -> Result<()> {
     let (deadline, transport) = (Instant::now() + patience, &link.transport);
     // A little earlier, in case this machine's clock is ahead of the phone's.
-    let (mut chat, world) = (Thread::new(None), Rehearsal(link, clock::millis(clock::now()) - 300_000));
+    let (mut chat, world) = (Thread::new(None), Rehearsal(link, clock::now_millis() - 300_000));
     let text = "This is a test from afkswitch. Reply to it with any word.".into();
     for input in
         [link.moving(), Input::Event(Report { id: String::new(), text, tone: Tone::Rings, words: None }), Input::Flush]

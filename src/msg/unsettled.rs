@@ -9,12 +9,15 @@ use crate::sessions::brief::{Brief, PhoneItem, Unsettled};
 use crate::sessions::page;
 use crate::sessions::style::Style;
 
+/// The label of what reached no session.
+const STRAY: &str = "No session";
+
 pub fn items(shelf: &Shelf, absence: &Absence) -> Vec<PhoneItem> {
     let mut items = Vec::new();
     for (key, record) in
         shelf.all().into_iter().filter(|(key, it)| shelf::is_chat(key) || it.thread.absence() == absence.since.text)
     {
-        let label = if shelf::is_chat(&key) { "No session" } else { record.thread.label() };
+        let label = if shelf::is_chat(&key) { STRAY } else { record.thread.label() };
         let item = |kind| PhoneItem { session: record.session.session.clone(), label: label.into(), kind };
         items.extend(of(&record.thread).map(item));
     }
@@ -39,8 +42,8 @@ pub fn brief(shelf: &Shelf) -> String {
     else {
         return String::new();
     };
-    // Among what reached no session is this very `status`.
+    // The main chat still holds this very `status`, which would be listed as unread.
     let mut items = items(shelf, &away);
-    items.retain(|item| item.label != "No session");
+    items.retain(|item| item.label != STRAY);
     page::text(&Brief::gather(&away, items, None), style())
 }

@@ -43,6 +43,11 @@ pub fn millis(at: impl Into<OffsetDateTime>) -> i64 {
 }
 
 #[cfg(feature = "msg")]
+pub fn now_millis() -> i64 {
+    millis(now())
+}
+
+#[cfg(feature = "msg")]
 pub fn from_millis(millis: i64) -> OffsetDateTime {
     OffsetDateTime::from_unix_timestamp_nanos(i128::from(millis) * 1_000_000).unwrap_or(OffsetDateTime::UNIX_EPOCH)
 }

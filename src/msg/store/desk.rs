@@ -126,7 +126,7 @@ impl World for Around<'_> {
         let is_watched = Vigil::read(self.shelf).listens_to(&self.transport);
         let away = absence::departure(&self.shelf.dir)?;
         let returned = away.is_none().then(|| absence::returned(&self.shelf.dir)).flatten();
-        Ok(Moment { now: clock::millis(clock::now()), away, returned, is_watched })
+        Ok(Moment { now: clock::now_millis(), away, returned, is_watched })
     }
 
     fn save(&self, thread: &Thread) -> Result<()> {
@@ -143,7 +143,7 @@ impl World for Around<'_> {
 
 /// What the session's ring should hold. A session that is in a verb will get its replies from that.
 pub fn wanted_ring(shelf: &Shelf, key: &str, thread: &Thread) -> Option<String> {
-    let ring = thread.ring(clock::millis(clock::now())).filter(|_| !thread.has_seen_return());
+    let ring = thread.ring(clock::now_millis()).filter(|_| !thread.has_seen_return());
     ring.filter(|_| !files::is_locked(&shelf.path(key, "waiting")))
 }
 

@@ -58,7 +58,7 @@ impl Baton {
                 std::thread::sleep(Duration::from_millis(100));
             }
         }
-        let is_under_way = baton.call.is_some() && now() - baton.asked_at < ABANDONED;
+        let is_under_way = baton.call.is_some() && clock::now_millis() - baton.asked_at < ABANDONED;
         match verb {
             Verb::Wait { timeout, peek: false } if is_under_way && timeout.is_zero() && baton.aim != Aim::Peek => baton,
             Verb::Wait { .. } if is_under_way => Self { aim: verb.aim(), ..baton },
@@ -91,10 +91,6 @@ impl Baton {
     fn save(&self, errand: &Errand) -> Result<()> {
         files::write(&errand.shelf.path(&errand.caller.key, "call"), files::pretty_json(self).as_bytes(), Mode::Private)
     }
-}
-
-fn now() -> Millis {
-    clock::millis(clock::now())
 }
 
 pub fn run(errand: &mut Errand, link: &Link, mut answer: Answer, mut baton: Baton) -> Result<()> {
@@ -131,7 +127,8 @@ pub fn run(errand: &mut Errand, link: &Link, mut answer: Answer, mut baton: Bato
     let is_look_ahead = answer.call.is_some() && !baton.has_looked;
     if let Some(call) = answer.call.take().or(look).and_then(|call| baton.ask(call, &mut answer)) {
         // Without the count of asks, nothing would end the loop.
-        Baton { call: Some(call.clone()), asked_at: now(), question: answer.question, ..baton }.save(errand)?;
+        Baton { call: Some(call.clone()), asked_at: clock::now_millis(), question: answer.question, ..baton }
+            .save(errand)?;
         let left = errand.deadline.saturating_duration_since(Instant::now());
         answer.step =
             Some(Handoff { call, timeout_s: if is_look_ahead { left.as_secs_f32().round() as u64 } else { 0 } });
@@ -153,5 +150,9 @@ pub fn run(errand: &mut Errand, link: &Link, mut answer: Answer, mut baton: Bato
 fn pause(desk: &Desk, baton: &Baton) -> Duration {
     let (news, gap) = (desk.thread.news(), if desk.thread.pace() == Pace::Faster { 20_000 } else { 60_000 });
     let is_idle = news.replies.is_empty() && !desk.thread.status().is_over();
-    Duration::from_millis(if is_idle { (baton.asked_at + gap - now()).clamp(0, gap).unsigned_abs() } else { 0 })
+    Duration::from_millis(if is_idle {
+        (baton.asked_at + gap - clock::now_millis()).clamp(0, gap).unsigned_abs()
+    } else {
+        0
+    })
 }

@@ -69,7 +69,7 @@ impl<'a> Keeper<'a> {
 
     /// Storing a reply rings the file. This makes up for a kill in between, and does what a file cannot.
     pub fn ring(&self, key: &str, record: &Record, listing: &Listing) -> Result<()> {
-        let (shelf, thread, now) = (self.chat.shelf, &record.thread, clock::millis(clock::now()));
+        let (shelf, thread, now) = (self.chat.shelf, &record.thread, clock::now_millis());
         let Some(wanted) = desk::wanted_ring(shelf, key, thread) else { return Ok(()) };
         let id = record.session.session.as_ref();
         let session = listing.sessions.iter().find(|it| id == Some(&it.id));

@@ -59,7 +59,7 @@ fn connect(config: &Config) -> Result<Box<dyn Transport>> {
 }
 
 fn now() -> i64 {
-    date_of(clock::millis(clock::now()))
+    date_of(clock::now_millis())
 }
 
 impl IMessage {

@@ -53,7 +53,7 @@ impl Ration {
     /// A ledger that is damaged, or from before the clock was set back, starts again.
     fn read(&self) -> (Ledger, u64) {
         let ledger = files::read_json::<Ledger>(&self.0).ok().flatten();
-        let now = clock::millis(clock::now()).unsigned_abs();
+        let now = clock::now_millis().unsigned_abs();
         (ledger.filter(|ledger| ledger.written <= now).unwrap_or_default(), now)
     }
 

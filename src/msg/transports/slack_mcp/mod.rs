@@ -79,9 +79,7 @@ fn pages(first: &Look, uses: &[ToolUse], used: &[String]) -> Result<(Vec<PageEnt
                 entries.extend(read);
                 look.cursor = Some(cursor);
             }
-            Page::Read(..)
-                if used.contains(&call.id) || clock::millis(clock::now()) - clock::millis(call.at) > FRESH =>
-            {
+            Page::Read(..) if used.contains(&call.id) || clock::now_millis() - clock::millis(call.at) > FRESH => {
                 return Err(start_over(None));
             }
             Page::Read(read, _) => return Ok((entries.into_iter().chain(read).collect(), call.id.clone())),
@@ -131,7 +129,7 @@ impl Transport for SlackMcp {
 
     fn read_thread(&self, root: &Mark, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
         let look = Look::after(root, &cursor.after);
-        let since = message::millis(&look.oldest).min(clock::millis(clock::now())) - HOUR;
+        let since = message::millis(&look.oldest).min(clock::now_millis()) - HOUR;
         let uses = tool_uses::since(since, &[SEND, READ])?;
         let (mut entries, id) = pages(&look, &uses, &cursor.seen)?;
         entries.retain(|entry| entry.ts > look.oldest);

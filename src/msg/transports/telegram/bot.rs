@@ -52,7 +52,7 @@ impl Bot {
     pub fn call(&self, method: &str, arguments: Value) -> Result<Value, Failure> {
         let limited = || Failure::Later("Telegram has asked us to slow down".into());
         let held = self.spool.read().ok().and_then(|spooled| spooled.holds.get(method).copied());
-        if held.is_some_and(|until| (1..=LONGEST_HOLD).contains(&(until - clock::millis(clock::now())))) {
+        if held.is_some_and(|until| (1..=LONGEST_HOLD).contains(&(until - clock::now_millis()))) {
             return Err(limited());
         }
         let (json, long_poll) = (arguments.to_string(), arguments["timeout"].as_u64().unwrap_or(0));

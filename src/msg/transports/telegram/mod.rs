@@ -115,7 +115,7 @@ impl Telegram {
 
     /// Typing outside every topic can start one. An answer belongs where the human has just written.
     fn answer(&self, post: &Post) -> Result<Mark, Failure> {
-        let (spooled, lately) = (self.bot().spool.read()?, clock::millis(clock::now()) - 60_000);
+        let (spooled, lately) = (self.bot().spool.read()?, clock::now_millis() - 60_000);
         let last = self.after(&spooled, lately).filter(|arrival| !spooled.is_in_our_topic(arrival)).last();
         match self.post(post, &post.text, last.and_then(|arrival| arrival.topic)) {
             Err(Failure::ThreadGone) => self.post(post, &post.text, None),
@@ -161,7 +161,7 @@ impl Transport for Telegram {
 
     /// A bot cannot read its own posts. The repeat waits until Telegram answers, so that an outage makes only one.
     fn find(&self, outgoing: &Outgoing) -> Result<Option<Posted>, Failure> {
-        if (0..SETTLE).contains(&(clock::millis(clock::now()) - outgoing.tried_at)) {
+        if (0..SETTLE).contains(&(clock::now_millis() - outgoing.tried_at)) {
             return Err(Failure::Later("the last try may still arrive".into()));
         }
         self.bot().call("getMe", json!({})).map_err(|failure| match failure {

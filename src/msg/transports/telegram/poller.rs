@@ -163,7 +163,7 @@ impl Poller {
         let Value::Array(updates) = self.bot.call("getUpdates", arguments)? else {
             return Err(Failure::Later("Telegram's answer held no updates".into()));
         };
-        let now = clock::millis(clock::now());
+        let now = clock::now_millis();
         let page: Vec<_> = updates.iter().filter_map(|update| self.pair.hear(update, now)).collect();
         if !page.is_empty() {
             self.bot.spool.edit(|spooled, now| spooled.add(&page, now)).map_err(later)?;

@@ -115,7 +115,7 @@ impl Spool {
 
     pub fn edit<T>(&self, change: impl FnOnce(&mut Spooled, Millis) -> T) -> Result<T> {
         let _lock = files::lock(&self.beside("lock"), Duration::from_secs(10))?;
-        let now = clock::millis(clock::now());
+        let now = clock::now_millis();
         let mut spooled: Spooled = match files::read_json(&self.0) {
             Err(error) if error.code == "invalid_file" => {
                 let aside = self.beside(&format!("damaged-{}", now / 1000));
