@@ -80,7 +80,10 @@ fn a_wait_gives_the_human_time_and_ends_with_its_timeout_or_the_return() {
     let started = std::time::Instant::now();
     says(&away.once(&["wait", "--timeout", "2"]), "next", &["slack_read_thread", "`afkswitch msg wait --timeout 0`"]);
     assert!(started.elapsed().as_secs() >= 2, "it asked for a look at once");
+    let lock = away.scratch.path(&away.stored().0).with_extension("waiting");
+    std::fs::remove_file(&lock).unwrap();
     let waiting = spawn(&mut away.bare(&["wait", "--timeout", "3600"]));
+    until("it has begun while the human is away", || lock.exists());
     away.scratch.run(&["back", "-q"]).ok();
     assert_eq!(gist(&finish(waiting).json()), "present");
 }
