@@ -7,11 +7,12 @@ use super::protocol::route::{Peer, Router};
 use super::protocol::signals::Input;
 use super::protocol::thread::Thread;
 use super::protocol::wire::Failure;
+use super::store::absence;
 use super::store::desk::{Desk, PATIENCE};
 use super::store::owner::{self, Owner};
 use super::store::shelf::{self, Catalogue, Record, Shelf};
 use super::transports::Link;
-use super::transports::interface::{Followed, Scope};
+use super::transports::interface::{Followed, IN_LINE, Scope};
 use super::unsettled;
 use crate::sys::error::{Error, Result};
 
@@ -39,6 +40,10 @@ pub fn key_of(records: &BTreeMap<String, Record>, session: &str) -> String {
     nested.map_or(plain, |(key, _)| key.clone())
 }
 
+fn later(error: Error) -> Failure {
+    Failure::Later(error.to_string())
+}
+
 impl<'a> Chat<'a> {
     pub fn new(shelf: &'a Shelf, link: &'a Link) -> Self {
         Self { shelf, link, catalogue: Catalogue::default(), running: None }
@@ -49,8 +54,9 @@ impl<'a> Chat<'a> {
         self.catalogue.refresh(self.shelf);
         if !self.link.carries(&desk.thread) {
             // Threads that read the chat for themselves, as released, must not be given the same messages again.
-            let begun =
-                self.threads().map(|(_, thread)| thread).filter(|it| it.root().is_some() && !it.has_seen_return());
+            let last = absence::returned(&self.shelf.dir).map(|(absence, _)| absence);
+            let is_current = |it: &&Thread| !it.has_seen_return() || Some(it.absence()) == last.as_deref();
+            let begun = self.threads().map(|(_, thread)| thread).filter(|it| it.root().is_some()).filter(is_current);
             let mut begun: Vec<_> = begun.collect();
             begun.sort_by_key(|thread| thread.root());
             let first = if self.link.kind.is_exclusive { begun.last() } else { begun.first() };
@@ -68,11 +74,33 @@ impl<'a> Chat<'a> {
 
     /// In a turn that the caller has booked. Returns the keys of the threads that may hold something new.
     pub fn read(&mut self) -> Result<Vec<String>, Failure> {
-        let mut desk = match self.desk(Duration::from_secs(2)) {
+        match self.desk(Duration::from_secs(2)) {
             // Whoever has it reads for us all.
-            Err(error) if error.code == "locked" => return Ok(Vec::new()),
-            desk => desk.map_err(|error| Failure::Later(error.to_string()))?,
-        };
+            Err(error) if error.code == "locked" => Ok(Vec::new()),
+            desk => self.read_at(desk.map_err(later)?),
+        }
+    }
+
+    /// The chat and every thread of this absence. It succeeds only if nothing written before it can be missing.
+    pub fn read_all(&mut self, absence: &str, patience: Duration) -> Result<(), Failure> {
+        let desk = self.desk(patience).map_err(later)?;
+        let has_missed_it = desk.thread.absence() != absence;
+        let mut keys = self.read_at(desk)?;
+        if has_missed_it {
+            keys = self.threads().filter(|(_, it)| it.absence() == absence).map(|(key, _)| key.clone()).collect();
+        }
+        self.read_threads(&keys)
+    }
+
+    /// Receipts, and the buttons that a return makes useless.
+    pub fn tidy(&mut self, patience: Duration) {
+        self.catalogue.refresh(self.shelf);
+        for (key, _) in self.threads().filter(|(_, thread)| thread.has_chores()) {
+            let _ = Desk::open(self.shelf, key, None, patience).map(|desk| desk.with(self.link).run(Input::Tidy));
+        }
+    }
+
+    fn read_at(&mut self, mut desk: Desk) -> Result<Vec<String>, Failure> {
         let chat = &desk.thread;
         let current: Vec<_> = self.threads().filter(|(_, thread)| thread.absence() == chat.absence()).collect();
         let followed = |thread: &Thread| {
@@ -93,15 +121,14 @@ impl<'a> Chat<'a> {
             current.iter().filter(|(_, thread)| thread.root().is_some_and(|root| sighting.stirred.contains(root)));
         let stirred = stirred.map(|(key, _)| (*key).clone()).collect();
         let heard = desk.run(Input::Heard(sighting.messages, cursor)).map_err(Error::from);
-        heard.and_then(|()| self.deliver(&mut desk)).map_err(|error| Failure::Later(error.to_string()))?;
+        heard.and_then(|()| self.deliver(&mut desk)).map_err(later)?;
         Ok(stirred)
     }
 
     /// One that fails does not keep the others from being read.
     pub fn read_threads(&self, keys: &[String]) -> Result<(), Failure> {
-        let later = |error: Error| Failure::Later(error.to_string());
         let read = |key: &String| {
-            self.link.take_turn(Duration::from_secs(20))?;
+            self.link.transport.take_turn(IN_LINE)?;
             let mut desk = Desk::open(self.shelf, key, Some(""), PATIENCE).map_err(later)?.with(self.link);
             desk.read()?.map_err(|halt| later(halt.into()))
         };

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::chat::Chat;
 use super::protocol::signals::Input;
+use super::protocol::wire::Failure;
 use super::store::desk::Desk;
 use super::store::handles;
 use super::store::shelf::Shelf;
@@ -14,8 +15,8 @@ use super::transports::{self, Link};
 use super::unsettled;
 use crate::presence::absence::Absence;
 use crate::sessions::brief::{PhoneItem, Unsettled};
-use crate::sys::env;
 use crate::sys::error::{Error, Result};
+use crate::sys::{clock, env};
 
 /// How long the human waits for the phone's last replies.
 const PATIENCE: Duration = Duration::from_secs(8);
@@ -33,28 +34,38 @@ pub fn end_absence() {
 /// For the brief, after one last read of the phone.
 pub fn look(absence: &Absence) -> Vec<PhoneItem> {
     gather(absence, |shelf, transport| {
-        let (shelf, name, (sender, receiver)) = (shelf.clone(), transport.to_owned(), mpsc::channel());
-        std::thread::spawn(move || sender.send(read(&shelf, &name)));
-        let read = receiver.recv_timeout(PATIENCE).map_err(|_| format!("{transport} did not answer in time"));
-        read.and_then(|read| read.map_err(|error| error.to_string()))
+        let (shelf, name, id) = (shelf.clone(), transport.to_owned(), absence.since.text.clone());
+        let (sender, receiver) = mpsc::channel();
+        std::thread::spawn(move || sender.send(read(&shelf, &name, &id)));
+        let late = || Failure::Later(format!("{transport} did not answer in time"));
+        receiver.recv_timeout(PATIENCE).unwrap_or_else(|_| Err(late())).map_err(|failure| match failure {
+            Failure::Later(why) | Failure::InDoubt(why) => {
+                format!("{}. Run `afkswitch brief` to look again", why.trim_end_matches('.'))
+            }
+            failure => Error::from(failure).to_string(),
+        })
     })
 }
 
 /// The same for a hook, which never uses the network.
 pub fn recall(absence: &Absence) -> Vec<PhoneItem> {
-    gather(absence, |_, _| Err("no watch was listening. Run `afkswitch brief` in a terminal to look".into()))
+    gather(absence, |_, _| Err("no watch listened to the end. Run `afkswitch brief` in a terminal to look".into()))
 }
 
 fn gather(absence: &Absence, read: impl Fn(&Shelf, &str) -> Result<(), String>) -> Vec<PhoneItem> {
     let Ok(shelf) = env::state_dir().map(|dir| Shelf { dir }) else { return Vec::new() };
+    // Later, a watch that runs is waiting for the next absence.
+    if absence.until.is_some_and(|until| clock::seconds_between(until, clock::now()) < 10) {
+        Vigil::await_end(&shelf);
+    }
     let threads = shelf.all().into_values().map(|record| record.thread);
     let threads = threads.filter(|thread| thread.absence() == absence.since.text && thread.posts().next().is_some());
     let transports: BTreeSet<_> = threads.map(|thread| thread.transport().to_owned()).collect();
     let vigil = Vigil::read(&shelf);
     let was_heard =
-        vigil.trouble.is_none() && (vigil.is_listening() || vigil.completed.as_ref() == Some(&absence.since.text));
+        |transport: &str| vigil.completed.as_ref() == Some(&absence.since.text) && vigil.transport == transport;
     let unread = transports.into_iter().filter_map(|label| {
-        let why = read(&shelf, &label).err().filter(|_| !(was_heard && label == vigil.transport))?;
+        let why = read(&shelf, &label).err().filter(|_| !was_heard(&label))?;
         Some(PhoneItem { session: None, label, kind: Unsettled::CouldNotLook(why) })
     });
     let damaged =
@@ -63,19 +74,14 @@ fn gather(absence: &Absence, read: impl Fn(&Shelf, &str) -> Result<(), String>) 
     unsettled::items(&shelf, absence).into_iter().chain(unread).collect()
 }
 
-fn read(shelf: &Shelf, transport: &str) -> Result<()> {
+fn read(shelf: &Shelf, transport: &str, absence: &str) -> Result<(), Failure> {
     let link = Link::to(transports::named(transport)?)?;
     if !link.kind.is_direct {
-        return Err(Error::broken("only a session can read this transport", "Read its thread yourself."));
+        return Err(Error::broken("only a session can read this transport", "Read its thread yourself.").into());
     }
     let mut chat = Chat::new(shelf, &link);
-    link.take_turn(PATIENCE)?;
-    // Whoever has the chat now reads only their own thread.
-    drop(chat.desk(PATIENCE)?);
-    let stirred = chat.read()?;
-    chat.read_threads(&stirred)?;
-    for (key, _) in shelf.all().into_iter().filter(|(_, it)| it.thread.has_chores() && link.carries(&it.thread)) {
-        Desk::open(shelf, &key, None, PATIENCE)?.with(&link).run(Input::Tidy)?;
-    }
+    link.transport.take_turn(PATIENCE)?;
+    chat.read_all(absence, PATIENCE)?;
+    chat.tidy(PATIENCE);
     Ok(())
 }

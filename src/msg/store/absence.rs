@@ -44,13 +44,13 @@ pub fn sleep_while_away(dir: &Utf8Path, deadline: Instant) -> Result<bool> {
     Ok(false)
 }
 
-/// Calls `end` soon after `back`, even while a request hangs. Whatever is stored survives that as it does a kill.
-pub fn after_return(dir: &Utf8Path, end: impl FnOnce() + Send + 'static) {
+/// Calls `end` that long after `back`, even while a request hangs. Whatever is stored survives that as it does a kill.
+pub fn after_return(dir: &Utf8Path, grace: Duration, end: impl FnOnce() + Send + 'static) {
     let dir = dir.to_owned();
     std::thread::spawn(move || {
         loop {
             let was_present = departure(&dir) == Ok(None);
-            std::thread::sleep(Duration::from_millis(if was_present { 600 } else { 200 }));
+            std::thread::sleep(if was_present { grace } else { Duration::from_millis(200) });
             if was_present && departure(&dir) == Ok(None) {
                 return end();
             }

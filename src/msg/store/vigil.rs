@@ -11,6 +11,8 @@ use crate::sys::files::{self, Mode};
 
 /// Longer than a long poll and a request that times out.
 const SILENCE: Duration = Duration::from_secs(90);
+/// How long the watch may take, after the return, to read what is left.
+pub const LAST_LOOK: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,7 +22,7 @@ pub struct Vigil {
     pub fault: Option<String>,
     /// Why the last read failed, if that may pass.
     pub trouble: Option<String>,
-    /// The absence that it listened to until the return.
+    /// The absence of which it stored every reply, by a read that began after the return.
     pub completed: Option<String>,
     #[serde(skip)]
     pub is_running: bool,
@@ -49,6 +51,13 @@ impl Vigil {
 
     pub fn listens_to(&self, transport: &str) -> bool {
         self.is_listening() && self.transport == transport
+    }
+
+    /// Waits for a watch that listens to take its last look.
+    pub fn await_end(shelf: &Shelf) {
+        if Self::read(shelf).is_listening() {
+            drop(shelf.lock("watch", LAST_LOOK + Duration::from_millis(500)));
+        }
     }
 
     pub fn write(&self, shelf: &Shelf) -> Result<()> {

@@ -9,6 +9,9 @@ use super::config::{self, Config};
 use crate::msg::protocol::wire::{Chore, Cursor, Failure, Mark, Message, Millis, Outgoing, Posted};
 use crate::sys::error::{Error, Result};
 
+/// How long a read stands in line, however short a verb's timeout.
+pub const IN_LINE: Duration = Duration::from_secs(20);
+
 /// A transport before it is connected.
 pub struct Kind {
     /// As `--transport` takes it.
@@ -54,6 +57,12 @@ pub trait Transport: Sync {
     /// Books a read, and says how long to wait for it. `None` if there is none to be had `within` that time.
     /// Unless the read is urgent, this may itself wait that long for something to arrive.
     fn book_read(&self, is_urgent: bool, within: Duration) -> Option<Duration>;
+
+    /// Waits for a read ahead of the polls.
+    fn take_turn(&self, within: Duration) -> Result<(), Failure> {
+        let turn = self.book_read(true, within);
+        turn.map(std::thread::sleep).ok_or_else(|| Failure::Later("the rate limit allowed no read".into()))
+    }
 
     fn tidy(&self, _chore: &Chore) {}
 

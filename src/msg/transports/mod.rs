@@ -10,7 +10,6 @@ mod telegram;
 mod token;
 
 use std::hash::{BuildHasher, RandomState};
-use std::time::Duration;
 
 use self::config::Config;
 use self::interface::{Kind, Transport};
@@ -18,7 +17,6 @@ use self::interface::{Kind, Transport};
 pub use self::{imessage::body::decode as decode_body, slack::text as slack_text};
 use super::protocol::signals::Input;
 use super::protocol::thread::Thread;
-use super::protocol::wire::Failure;
 use crate::sys::error::{Error, Result};
 use crate::sys::text;
 
@@ -70,11 +68,5 @@ impl Link {
         // std seeds its hashers from the system's randomness.
         let tag = format!("{:06x}", RandomState::new().hash_one(()) >> 40);
         Input::Move { transport: self.kind.name.into(), recipient: self.transport.recipient().into(), tag }
-    }
-
-    /// Waits for a read ahead of the polls.
-    pub fn take_turn(&self, within: Duration) -> Result<(), Failure> {
-        let turn = self.transport.book_read(true, within);
-        turn.map(std::thread::sleep).ok_or_else(|| Failure::Later("the rate limit allowed no read".into()))
     }
 }

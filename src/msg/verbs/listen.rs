@@ -14,10 +14,8 @@ use crate::msg::store::desk::Desk;
 use crate::msg::store::handles::{Holder, Request};
 use crate::msg::store::vigil::Vigil;
 use crate::msg::transports::Link;
+use crate::msg::transports::interface::IN_LINE;
 use crate::sys::error::Result;
-
-/// How long a look stands in line for a read, however short the verb's timeout.
-const IN_LINE: Duration = Duration::from_secs(20);
 
 pub fn run(errand: &Errand, link: &Link, mut answer: Answer) -> Result<()> {
     let mut chat = Chat::new(errand.shelf, link);
@@ -42,7 +40,7 @@ pub fn run(errand: &Errand, link: &Link, mut answer: Answer) -> Result<()> {
         if round > 0 && is_away && desk.is_linked() {
             answer.flush(&mut desk);
         }
-        let read = |desk: &mut Desk| link.take_turn(IN_LINE).and_then(|()| desk.read());
+        let read = |desk: &mut Desk| link.transport.take_turn(IN_LINE).and_then(|()| desk.read());
         match is_stirred {
             Ok(true) => errand.note_read(read(&mut desk).inspect(|_| answer.read_problem = None), &mut answer),
             Ok(false) if desk.is_linked() => answer.note(desk.settle()),

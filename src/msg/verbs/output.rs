@@ -1,6 +1,7 @@
 //! Prints a verb's one answer: its own, or `present` if it is stuck when the human returns.
 
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use camino::Utf8Path;
 use serde_json::Value;
@@ -36,7 +37,7 @@ impl Output {
 
     pub fn end_on_return(&self, dir: &Utf8Path) {
         let Self { print, reader } = self.clone();
-        absence::after_return(dir, move || {
+        absence::after_return(dir, Duration::from_millis(600), move || {
             if let Some(print) = *print.lock().unwrap_or_else(PoisonError::into_inner) {
                 std::process::exit(print(&line(&Answer::bare(Outcome::Present), reader)).is_err().into());
             }

@@ -9,7 +9,7 @@ use crate::msg::chat::Chat;
 use crate::msg::protocol::wire::Failure;
 use crate::msg::store::absence::{departure, sleep_while_away};
 use crate::msg::store::shelf::Shelf;
-use crate::msg::store::vigil::{Beacon, Vigil};
+use crate::msg::store::vigil::{Beacon, LAST_LOOK, Vigil};
 use crate::msg::transports::Link;
 use crate::sys::error::Error;
 
@@ -44,6 +44,9 @@ impl Ear<'_> {
             let turn = self.link.transport.book_read(false, TURN);
             sleep(turn.unwrap_or(Duration::from_secs(5)));
             chat.running = Some(self.board.lock().running.clone());
+            if departure(&self.shelf.dir) == Ok(None) {
+                break;
+            }
             let read = match turn {
                 Some(_) => chat.read().and_then(|stirred| self.read_threads(&chat, &stirred)),
                 None => Err(Failure::Later("the rate limit allows no read".into())),
@@ -61,8 +64,10 @@ impl Ear<'_> {
                 sleep(Duration::from_secs(10));
             }
         }
-        vigil.completed = absence.filter(|_| vigil.fault.is_none());
+        // The last look takes the turn that the return cut short.
+        vigil.completed = absence.filter(|absence| chat.read_all(absence, LAST_LOOK).is_ok());
         let _ = vigil.write(self.shelf);
+        chat.tidy(Duration::ZERO);
     }
 
     /// Under a rate limit many can take minutes, and the watch must not pass for stuck meanwhile.

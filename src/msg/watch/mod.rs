@@ -23,7 +23,7 @@ use super::protocol::wire::Failure;
 use super::store::absence::{self, departure};
 use super::store::owner::Caller;
 use super::store::shelf::Shelf;
-use super::store::vigil::{Beacon, Vigil};
+use super::store::vigil::{Beacon, LAST_LOOK, Vigil};
 use super::transports::config::Config;
 use super::transports::interface::Kind;
 use super::transports::{self, Link};
@@ -70,8 +70,8 @@ pub fn run(kind: Option<&'static Kind>, say: fn(&str)) -> Result<()> {
         "Watching the sessions, and listening to your phone over {}. This ends when you are back.",
         kind.name
     ));
-    // The ear takes a last look. If it hangs, or waits for news, the return ends the process all the same.
-    absence::after_return(&shelf.dir, move || {
+    // The ear takes a last look. If that hangs, the return ends the process all the same.
+    absence::after_return(&shelf.dir, LAST_LOOK, move || {
         say(BACK);
         std::process::exit(0)
     });

@@ -50,6 +50,13 @@ fn a_released_thread_goes_on_with_its_cursor_question_queue_and_pause() {
 }
 
 #[test]
+fn a_return_straight_after_the_upgrade_reads_the_released_thread() {
+    let away = upgraded(&released());
+    away.phone.reply(released()["thread"].as_str().unwrap(), "NO, wait");
+    has(&away.scratch.run(&["back"]).ok(), &["has not read your reply \"NO, wait\""]);
+}
+
+#[test]
 fn the_earliest_thread_file_opens_whole() {
     let with_status = |status: &str| {
         let mut old: Value = serde_json::from_str(include_str!("released/earliest.json")).unwrap();

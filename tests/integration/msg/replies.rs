@@ -10,6 +10,7 @@ over_every_transport![
     a_yes_left_unread_is_stale_in_the_next_absence,
     a_question_shows_the_agents_very_words,
     a_no_after_the_turn_has_ended_is_in_the_brief,
+    the_return_reads_the_phone_though_the_main_chats_file_is_lost,
     a_stop_outlasts_an_open,
     a_command_counts_however_it_is_dressed_unless_it_is_the_answer,
     cleaning_the_worktree_loses_nothing,
@@ -68,6 +69,16 @@ fn a_no_after_the_turn_has_ended_is_in_the_brief(away: Away<impl Phone>) {
     let late = away.look();
     assert_eq!((&late["outcome"], verdicts(&late)), (&json!("present"), vec!["NO, drop it -> Keep the table?".into()]));
     assert!(!away.scratch.run(&["brief"]).ok().contains("drop it"));
+}
+
+fn the_return_reads_the_phone_though_the_main_chats_file_is_lost(away: Away<impl Phone>) {
+    away.ask("Keep the table?");
+    away.phone.write("NO, drop it");
+    for name in away.scratch.files("home/.afkswitch/threads").keys().filter(|name| name.starts_with("chat-")) {
+        away.scratch.write(&format!("home/.afkswitch/threads/{name}"), "junk");
+    }
+    let shown = if away.phone.is_direct() { "has not read your reply \"NO, drop it\"" } else { "could not look" };
+    has(&away.scratch.run(&["back"]).ok(), &[shown]);
 }
 
 fn a_stop_outlasts_an_open(away: Away<impl Phone>) {

@@ -108,7 +108,10 @@ fn with_the_watch_a_tap_is_heard_also_after_the_ids_start_again_lower() {
         until("it gets a receipt", || phone.calls("setMessageReaction").len() == 1);
         phone.send(json!({"text": "/start"}));
         until("the help is posted", || away.last_post().contains("NAME: text"));
-        away.scratch.run(&["back", "-q"]).ok();
+        phone.quote(&phone.post("Task:"), "NO");
+        until("it is confirmed", || phone.cloud().queue.is_empty());
+        let brief = away.scratch.slash("back", "").message;
+        assert!(brief.contains("has not read your reply \"NO\"") && !brief.contains("could not look"), "{brief}");
         keeps_the_secret(&away, &finish(watch).ok());
         assert_eq!(phone.cloud().conflicts, 0);
     }

@@ -3,6 +3,7 @@
 mod chat;
 mod events;
 mod faults;
+mod returns;
 mod starting;
 
 use std::process::Child;

@@ -15,7 +15,7 @@ use serde_json::json;
 use self::api::Api;
 use self::message::Wire;
 use super::config::Config;
-use super::interface::{Followed, Kind, Scope, Sighting, Transport};
+use super::interface::{Followed, IN_LINE, Kind, Scope, Sighting, Transport};
 use crate::msg::protocol::command::spaced;
 use crate::msg::protocol::wire::{Chore, Cursor, Failure, Mark, Message, Outgoing, Posted, Source, To};
 use crate::sys::error::Result;
@@ -63,18 +63,12 @@ impl Slack {
                 Some(next) if !next.is_empty() && next != page => page = next.into(),
                 _ => break,
             }
-            self.take_turn()?;
+            self.take_turn(IN_LINE)?;
         }
         messages.retain(|message| *message.ts > *oldest || Some(&message.ts) == thread);
         messages.sort_by(|a, b| a.ts.cmp(&b.ts));
         messages.dedup_by(|a, b| a.ts == b.ts);
         Ok(messages)
-    }
-
-    /// For a read beyond the one that the caller booked.
-    fn take_turn(&self) -> Result<(), Failure> {
-        let turn = self.book_read(true, Duration::from_secs(20));
-        turn.map(std::thread::sleep).ok_or_else(|| Failure::Later("Slack's rate limit allows no read yet".into()))
     }
 
     /// With a user token our posts come from the human's account, and only the sentinel tells them apart.
@@ -105,7 +99,7 @@ fn is_stirred(thread: &Followed, parent: &Wire) -> bool {
 impl Transport for Slack {
     /// The manifest has no scope to read a channel, and a post whose replies cannot be read is worse than none.
     fn check(&self) -> Result<(), Failure> {
-        self.take_turn()?;
+        self.take_turn(IN_LINE)?;
         self.api.call("conversations.history", &[("channel", &self.channel), ("limit", "1")]).map(drop)
     }
 
@@ -144,7 +138,7 @@ impl Transport for Slack {
 
     /// Posts go out one at a time, so in a thread any post of ours after the last confirmed one is the lost one.
     fn find(&self, Outgoing { post, to, after, tried_at }: &Outgoing) -> Result<Option<Posted>, Failure> {
-        self.take_turn()?;
+        self.take_turn(IN_LINE)?;
         // An hour back, in case this machine's clock is ahead of Slack's.
         let recently = message::mark(tried_at - 3_600_000).max(after.clone());
         let start =
@@ -195,7 +189,7 @@ impl Transport for Slack {
             // Any other thread is a session's, perhaps on another machine.
             let is_chats = is_for_us(wire) || scope.posts.contains(&wire.ts);
             if is_chats && wire.latest_reply.as_ref().is_some_and(|latest| *latest > start) {
-                self.take_turn()?;
+                self.take_turn(IN_LINE)?;
                 let under = self.after(Some(&wire.ts), &start)?.into_iter();
                 let new = under.filter(|reply| reply.ts != wire.ts && reply.ts <= *newest && self.is_human(reply));
                 let quoting = |message| Message { quotes: Some(wire.ts.clone()), ..message };

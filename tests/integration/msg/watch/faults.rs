@@ -1,12 +1,11 @@
-//! A bad token, a lost network, kills, rivals and returns.
+//! A bad token, a lost network, sleep and kills.
 
 use std::time::{Duration, SystemTime};
 
 use super::Night;
-use crate::msg::verdicts;
 use crate::support::records::Dialect::Claude;
 use crate::support::slack::{BOT_TOKEN, Fault, HISTORY, POST, READ};
-use crate::support::{AFKSWITCH, finish, has, run, spawn, until};
+use crate::support::{AFKSWITCH, has, run, until};
 
 /// `afk`, `status` and `doctor` all tell of it, and none uses the network for that.
 #[track_caller]
@@ -136,43 +135,4 @@ fn kills_at_random_points_repeat_no_event_and_lose_no_reply() {
     let posts = night.phone.posts(None);
     assert_eq!(posts.len(), 1 + 4 * ids.len(), "{posts:#?}");
     assert_eq!(heard, [["name 0", "name 1", "thread 1", "name 2", "thread 2", "name 3", "thread 3"]; 3]);
-}
-
-#[test]
-fn of_two_watches_one_leaves_and_a_return_during_a_ring_loses_nothing() {
-    let mut night = Night::with(&[("api", Claude)]);
-    night.finish("api", "Shall I drop it?");
-    let mut pair = [(); 2].map(|()| spawn(&mut night.scratch().command(&["msg", "watch"])));
-    until("one leaves", || pair.iter_mut().any(|watch| watch.try_wait().unwrap().is_some()));
-    let first_left = pair[0].try_wait().unwrap().is_some();
-    let [a, b] = pair;
-    let (left, stays) = if first_left { (a, b) } else { (b, a) };
-    night.watch = Some(stays);
-    has(&finish(left).failed(), &["already running", "One is enough"]);
-    assert_eq!(night.posts(2).len(), 2);
-
-    night.reply("drop it?", "NO");
-    until("it is rung", || night.is_rung("api"));
-    night.reply("drop it?", "really, no");
-    has(&night.scratch().run(&["back"]).ok(), &["has not read your reply \"NO\"", "\"really, no\""]);
-    assert_eq!(night.back().last().unwrap(), "You are back. Stopped watching.");
-    assert!(!night.is_rung("api"));
-    let late = night.msg("api", &["wait", "--timeout", "0"]);
-    assert_eq!(verdicts(&late), ["NO -> Shall I drop it?", "really, no"]);
-    assert_eq!((late["outcome"].as_str(), night.phone.posts(None).len()), (Some("present"), 2));
-}
-
-#[test]
-fn a_return_of_a_moment_leaves_a_whole_watch_or_none() {
-    let mut night = Night::watched(&[("api", Claude)]);
-    for moment in [30, 120, 250] {
-        night.scratch().set_state("available", None, 2);
-        std::thread::sleep(Duration::from_millis(moment));
-        night.scratch().set_state("afk", None, 3);
-        night.phone.say("help");
-        let (posts, watch) = (night.phone.posts(None).len(), night.watch.as_mut().unwrap());
-        until("it answers or ends", || night.phone.posts(None).len() > posts || watch.try_wait().unwrap().is_some());
-        night.start();
-        night.posts(1);
-    }
 }

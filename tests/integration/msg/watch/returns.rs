@@ -1,0 +1,100 @@
+//! A return, whatever the watch is in the middle of. The brief shows each reply, or says that it could not look.
+
+use std::time::Duration;
+
+use super::Night;
+use crate::msg::verdicts;
+use crate::support::records::Dialect::Claude;
+use crate::support::slack::{Fault, HISTORY, READ, Slack};
+use crate::support::{finish, has, spawn, until};
+
+const UNREAD: &str = "has not read your reply \"NO\"";
+const UNSEEN: &str = "could not look for your replies";
+
+/// The watch is stuck in a call of this method, with a reply that it has not stored.
+fn behind(method: &'static str) -> Night {
+    let mut night = Night::watched(&[("api", Claude)]);
+    night.finish("api", "Done.");
+    night.posts(1);
+    if method == HISTORY {
+        night.phone.inject(HISTORY, &[Fault::Hang]);
+    } else {
+        night.phone.inject(READ, &[Fault::Hang]);
+        night.reply("Done.", "look");
+    }
+    until("the call hangs", || night.phone.workspace().faults[method].is_empty());
+    night.reply("Done.", "NO");
+    night
+}
+
+#[test]
+fn a_typed_return_does_not_count_on_a_watch_that_is_behind() {
+    for mut night in [HISTORY, READ].map(behind) {
+        has(&night.scratch().slash("back", "").message, &[UNSEEN, "afkswitch brief"]);
+        assert_eq!(night.back().last().unwrap(), "You are back. Stopped watching.");
+        has(&night.scratch().run(&["brief"]).ok(), &[UNREAD]);
+    }
+}
+
+#[test]
+fn a_read_that_fails_at_the_return_is_told_though_a_watch_was_listening() {
+    let night = behind(READ);
+    night.phone.inject(READ, &[Fault::Status500]);
+    has(&night.scratch().run(&["back"]).ok(), &[UNSEEN, "afkswitch brief"]);
+    let brief = night.scratch().run(&["brief"]).ok();
+    assert!(brief.contains(UNREAD) && !brief.contains(UNSEEN), "{brief}");
+}
+
+#[test]
+fn a_typed_return_shows_a_reply_that_came_since_the_last_poll() {
+    let mut night = Night::over(&[("api", Claude)], |scratch| {
+        let slack = Slack::start();
+        slack.configure(scratch);
+        slack
+    });
+    night.finish("api", "Done.");
+    night.start();
+    night.posts(2);
+    night.reply("Done.", "NO");
+    let brief = night.scratch().slash("back", "").message;
+    assert!(brief.contains(UNREAD) && !brief.contains(UNSEEN), "{brief}");
+}
+
+#[test]
+fn of_two_watches_one_leaves_and_a_return_during_a_ring_loses_nothing() {
+    let mut night = Night::with(&[("api", Claude)]);
+    night.finish("api", "Shall I drop it?");
+    let mut pair = [(); 2].map(|()| spawn(&mut night.scratch().command(&["msg", "watch"])));
+    until("one leaves", || pair.iter_mut().any(|watch| watch.try_wait().unwrap().is_some()));
+    let first_left = pair[0].try_wait().unwrap().is_some();
+    let [a, b] = pair;
+    let (left, stays) = if first_left { (a, b) } else { (b, a) };
+    night.watch = Some(stays);
+    has(&finish(left).failed(), &["already running", "One is enough"]);
+    assert_eq!(night.posts(2).len(), 2);
+
+    night.reply("drop it?", "NO");
+    until("it is rung", || night.is_rung("api"));
+    night.reply("drop it?", "really, no");
+    has(&night.scratch().run(&["back"]).ok(), &["has not read your reply \"NO\"", "\"really, no\""]);
+    assert_eq!(night.back().last().unwrap(), "You are back. Stopped watching.");
+    assert!(!night.is_rung("api"));
+    let late = night.msg("api", &["wait", "--timeout", "0"]);
+    assert_eq!(verdicts(&late), ["NO -> Shall I drop it?", "really, no"]);
+    assert_eq!((late["outcome"].as_str(), night.phone.posts(None).len()), (Some("present"), 2));
+}
+
+#[test]
+fn a_return_of_a_moment_leaves_a_whole_watch_or_none() {
+    let mut night = Night::watched(&[("api", Claude)]);
+    for moment in [30, 120, 250] {
+        night.scratch().set_state("available", None, 2);
+        std::thread::sleep(Duration::from_millis(moment));
+        night.scratch().set_state("afk", None, 3);
+        night.phone.say("help");
+        let (posts, watch) = (night.phone.posts(None).len(), night.watch.as_mut().unwrap());
+        until("it answers or ends", || night.phone.posts(None).len() > posts || watch.try_wait().unwrap().is_some());
+        night.start();
+        night.posts(1);
+    }
+}
