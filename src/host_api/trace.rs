@@ -25,6 +25,11 @@ impl Trace {
         children(folder).filter(|path| path.extension() == Some("jsonl")).filter_map(|path| Self::of(&path))
     }
 
+    #[cfg(feature = "msg")]
+    pub fn is_current(&self) -> bool {
+        Self::of(&self.path).as_ref() == Some(self)
+    }
+
     /// A file's time comes from a coarser clock than ours.
     pub fn has_changed_since(&self, since: OffsetDateTime) -> bool {
         self.changed >= since - Duration::milliseconds(50)

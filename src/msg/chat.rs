@@ -83,13 +83,20 @@ impl<'a> Chat<'a> {
 
     /// The chat and every thread of this absence. It succeeds only if nothing written before it can be missing.
     pub fn read_all(&mut self, absence: &str, patience: Duration) -> Result<(), Failure> {
+        let whole = self.link.transport.confirm_whole();
+        self.catalogue.refresh(self.shelf);
+        // A first post in doubt may have arrived, and have replies.
+        for (key, _) in self.threads().filter(|(_, it)| it.is_sending() && it.root().is_none()) {
+            let mut desk = Desk::open(self.shelf, key, None, patience).map_err(later)?.with(self.link);
+            desk.run(Input::Flush).map_err(|halt| later(halt.into()))?;
+        }
         let desk = self.desk(patience).map_err(later)?;
         let has_missed_it = desk.thread.absence() != absence;
         let mut keys = self.read_at(desk)?;
         if has_missed_it {
             keys = self.threads().filter(|(_, it)| it.absence() == absence).map(|(key, _)| key.clone()).collect();
         }
-        self.read_threads(&keys)
+        self.read_threads(&keys).and(whole)
     }
 
     /// Receipts, and the buttons that a return makes useless.

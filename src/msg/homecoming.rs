@@ -59,7 +59,8 @@ fn gather(absence: &Absence, read: impl Fn(&Shelf, &str) -> Result<(), String>) 
         Vigil::await_end(&shelf);
     }
     let threads = shelf.all().into_values().map(|record| record.thread);
-    let threads = threads.filter(|thread| thread.absence() == absence.since.text && thread.posts().next().is_some());
+    let threads = threads.filter(|thread| thread.absence() == absence.since.text);
+    let threads = threads.filter(|thread| thread.posts().next().is_some() || thread.is_sending());
     let transports: BTreeSet<_> = threads.map(|thread| thread.transport().to_owned()).collect();
     let vigil = Vigil::read(&shelf);
     let was_heard =

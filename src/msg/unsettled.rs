@@ -8,27 +8,33 @@ use crate::presence::state;
 use crate::sessions::brief::{Brief, PhoneItem, Unsettled};
 use crate::sessions::page;
 use crate::sessions::style::Style;
+use crate::sys::clock;
 
 /// The label of what reached no session.
 const STRAY: &str = "No session";
 
 pub fn items(shelf: &Shelf, absence: &Absence) -> Vec<PhoneItem> {
     let mut items = Vec::new();
-    for (key, record) in
-        shelf.all().into_iter().filter(|(key, it)| shelf::is_chat(key) || it.thread.absence() == absence.since.text)
-    {
+    for (key, record) in shelf.all() {
         let label = if shelf::is_chat(&key) { STRAY } else { record.thread.label() };
         let item = |kind| PhoneItem { session: record.session.session.clone(), label: label.into(), kind };
-        items.extend(of(&record.thread).map(item));
+        if shelf::is_chat(&key) || record.thread.absence() == absence.since.text {
+            items.extend(open(&record.thread).chain(unread(record.thread.unread())).map(item));
+        } else {
+            // A thread that took no part in the absence can still have been given a reply of it.
+            items.extend(unread(record.thread.unread_since(clock::millis(absence.since.at))).map(item));
+        }
     }
     items.sort_by(|a, b| a.label.cmp(&b.label));
     items
 }
 
-fn of(thread: &Thread) -> impl Iterator<Item = Unsettled> {
-    let unread = |text: &str| Unsettled::Unread(if text.is_empty() { "[an attachment]" } else { text }.into());
-    let open = thread.unanswered().map(|it| Unsettled::Question { text: it.text().into(), is_posted: it.is_posted() });
-    open.chain(thread.unread().into_iter().map(unread))
+fn open(thread: &Thread) -> impl Iterator<Item = Unsettled> {
+    thread.unanswered().map(|it| Unsettled::Question { text: it.text().into(), is_posted: it.is_posted() })
+}
+
+fn unread(replies: Vec<&str>) -> impl Iterator<Item = Unsettled> {
+    replies.into_iter().map(|text| Unsettled::Unread(if text.is_empty() { "[an attachment]" } else { text }.into()))
 }
 
 /// A setting that cannot be read lets nothing out.

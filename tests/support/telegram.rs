@@ -263,7 +263,7 @@ impl Cloud {
             "getMe" => {
                 Ok(json!({"id": 7_000_000_001_i64, "username": "afk_bot", "has_topics_enabled": self.has_topics}))
             }
-            "getWebhookInfo" => Ok(json!({"url": self.webhook})),
+            "getWebhookInfo" => Ok(json!({"url": self.webhook, "pending_update_count": self.queue.len()})),
             "setMyCommands" | "answerCallbackQuery" => Ok(true.into()),
             _ if arguments["chat_id"] != OWNER => refuse(400, "Bad Request: chat not found"),
             _ if self.is_blocked => refuse(403, "Forbidden: bot was blocked by the user"),

@@ -1,5 +1,7 @@
 //! What the human can type on the phone, other than plain words.
 
+use super::wire::Message;
+
 pub const HELP: &str = "Commands: pause, resume, status, log, end, switch to <task>, faster, slower, stop, help.";
 
 #[derive(Debug, Clone, PartialEq)]
@@ -18,8 +20,14 @@ pub enum Command {
 }
 
 impl Command {
+    /// Only typed words are one, and `log` under a file is its caption.
+    pub fn of(message: &Message) -> Option<Self> {
+        Self::parse(&message.text)
+            .filter(|command| message.source.is_typed() && (message.attachments.is_empty() || !command.is_query()))
+    }
+
     /// Only a whole reply is a command: "Pause." is one, and "stop the server" is not.
-    pub fn parse(reply: &str) -> Option<Self> {
+    fn parse(reply: &str) -> Option<Self> {
         let reply = bare(reply);
         let (first, rest) = first_word(reply.strip_prefix('/').unwrap_or(reply));
         // Telegram's menu adds the bot's name.

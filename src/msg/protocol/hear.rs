@@ -19,7 +19,10 @@ impl Thread {
         while self.label.is_some() && !self.outbox.has_doubt() {
             let Some(letter) = self.letters.pop_front() else { break };
             self.backoff = 0;
-            let Some((text, quote)) = self.read(&letter) else { continue };
+            let Some((text, quote)) = self.read(&letter) else {
+                self.lost_tap().filter(|_| moment.away.is_some()).inspect(|said| self.aside(said));
+                continue;
+            };
             let said: Vec<_> = match self.command(&letter, &text) {
                 Some(command) => self.obey(command, &letter, moment).into_iter().collect(),
                 None => (command::pieces(&text).into_iter())
@@ -58,10 +61,7 @@ impl Thread {
     }
 
     fn command(&self, letter: &Letter, text: &str) -> Option<Command> {
-        let command = Command::parse(text).filter(|_| letter.message.source.is_typed())?;
-        if !letter.message.attachments.is_empty() && command.is_query() {
-            return None;
-        }
+        let command = Command::of(&letter.message)?;
         let open = self.questions.open_at(&letter.message.mark, letter.message.at);
         // Or a pause would hold the very word that ends it.
         let is_needed = letter.via == Via::All || (command == Command::Resume && self.status == Status::Paused);

@@ -1,6 +1,7 @@
 //! Who is meant by a message in the main chat.
 
 use super::command::{self, Command, spaced};
+use super::outbox::Role;
 use super::questions::Question;
 use super::signals::{Letter, Via};
 use super::thread::Thread;
@@ -54,7 +55,7 @@ impl Router<'_> {
         } else {
             stay.ended.is_none_or(|end| at <= end)
         };
-        let is_query = Command::parse(&letter.message.text).is_some_and(|command| command.is_query());
+        let is_query = Command::of(&letter.message).is_some_and(|command| command.is_query());
         let is_words = !is_query && !matches!(letter.message.source, Source::Tap(_));
         Routing { is_stray: routing.to.is_empty() && (was_away || !self.is_exclusive) && is_words, ..routing }
     }
@@ -72,8 +73,7 @@ impl Router<'_> {
         let present: Vec<_> = (0..self.peers.len()).filter(|&peer| self.can_be_meant(peer, letter)).collect();
         let labels = |peers: &[usize]| peers.iter().map(|&peer| self.peers[peer].label).collect::<Vec<_>>();
         let only = self.holder(&message.mark).or_else(|| self.only(&present, &message.mark));
-        let command = Command::parse(&message.text)
-            .filter(|it| message.source.is_typed() && (message.attachments.is_empty() || !it.is_query()));
+        let command = Command::of(message);
         let for_all = |text: &str, done: &str| Routing {
             answer: say(format!("{done} {}.", text::count(present.len(), "session"))).answer,
             ..send(&present, text, Via::All)
@@ -96,7 +96,8 @@ impl Router<'_> {
             return send(&[peer], &message.text, Via::Thread);
         }
         if matches!(message.source, Source::Tap(_)) {
-            return Routing::default();
+            let hint = self.peers.iter().find_map(|peer| peer.thread?.lost_tap());
+            return hint.map(|hint| say(hint.into())).unwrap_or_default();
         }
         let mut is_for_another = false;
         if let Some((name, text)) = addressed(&message.text) {
@@ -221,6 +222,7 @@ fn may_have_asked(thread: &Thread, message: &Message, number: Option<u32>) -> bo
 fn had_left(thread: &Thread, mark: &Mark) -> bool {
     thread.status.is_over()
         && thread.outbox.last_post() < *mark
+        && thread.outbox.role_of(&thread.outbox.last_post()) != Some(Role::Call)
         && !thread.has_unsent()
         && thread.unanswered().count() == 0
 }

@@ -25,6 +25,7 @@ impl Thread {
                 self.hear(moment);
                 self.inbox.news.replies.iter_mut().chain(&mut self.inbox.held).for_each(|reply| reply.mark.clear());
                 self.steered.clear();
+                self.forwarded.clear();
                 self.start_over();
             }
             Input::Label(label) => self.label = Some(label),

@@ -2,7 +2,7 @@
 
 use super::inbox::Reply;
 use super::outbox::Author;
-use super::route::{Peer, Router};
+use super::route::{Peer, Router, Routing};
 use super::signals::{Ask, Departure, Effect, Input, Letter, Moment, Report, Tone, Via};
 use super::thread::Thread;
 use super::wire::{Cursor, Failure, Message, Source};
@@ -188,19 +188,8 @@ fn a_command_word_is_the_answer_where_it_could_be() {
 fn the_main_chat_reaches_only_the_session_that_is_meant() {
     let [api, web, idle] = [("api (main)", &["? A?"][..]), ("web-api (main)", &[]), ("docs", &[])]
         .map(|(label, lines)| Script::play(label, lines));
-    let mut chat = Thread::new(None);
-    chat.step(Input::Look, &api.moment);
     let route = |threads: &[&Script], is_watched, text: &str| {
-        let peers: Vec<_> = threads
-            .iter()
-            .map(|it| Peer { label: it.thread.label(), thread: Some(&it.thread), is_running: is_watched })
-            .collect();
-        let message = Message { mark: mark(9, 0), at: 90_000, text: text.into(), ..Message::default() };
-        let routing = Router { chat: &chat, peers: &peers, is_watched, is_exclusive: false }.route(&Letter {
-            message,
-            via: Via::Thread,
-            is_stale: false,
-        });
+        let routing = routed(threads, is_watched, Message { text: text.into(), ..Message::default() });
         let to = routing
             .to
             .iter()
@@ -229,8 +218,8 @@ fn the_main_chat_reaches_only_the_session_that_is_meant() {
         ("status", "brief"),
         ("help", "Running"),
     ];
-    for (text, routed) in with_three {
-        assert_eq!(route(&[&api, &web, &idle], true, text), routed, "{text}");
+    for (text, expected) in with_three {
+        assert_eq!(route(&[&api, &web, &idle], true, text), expected, "{text}");
     }
     for text in ["yes", "status", "no: keep it"] {
         assert_eq!(route(&[&api], false, text), format!("0 Thread {text}; "));
@@ -253,4 +242,47 @@ fn what_only_looks_like_an_answer_or_a_command_is_neither() {
     holder.run(Input::Forwarded(Letter { message: typed(1, "yes"), via: Via::Contested, is_stale: false }), false);
     assert_eq!(holder.verdict(), "yes (ambiguous) []");
     assert!(holder.posts[1].starts_with("🤖 Which session is \"yes\" for?"));
+}
+
+/// What the main chat does with a message that comes after all that the scripts did.
+fn routed(scripts: &[&Script], is_watched: bool, message: Message) -> Routing {
+    let mut chat = Thread::new(None);
+    chat.step(Input::Look, &scripts[0].moment);
+    let peers =
+        scripts.iter().map(|it| Peer { label: it.thread.label(), thread: Some(&it.thread), is_running: is_watched });
+    let letter =
+        Letter { message: Message { mark: mark(9, 0), at: 90_000, ..message }, via: Via::Thread, is_stale: false };
+    Router { chat: &chat, peers: &peers.collect::<Vec<_>>(), is_watched, is_exclusive: false }.route(&letter)
+}
+
+#[test]
+fn a_file_whose_caption_is_a_command_word_is_kept_when_it_fits_no_session() {
+    let file = Message { text: "log".into(), attachments: vec!["crash.txt".into()], ..Message::default() };
+    assert!(routed(&[&Script::play("api", &[]), &Script::play("web", &[])], false, file).is_stray);
+}
+
+#[test]
+fn a_plain_yes_may_be_for_a_closed_session_that_the_watch_has_reported_on_since() {
+    let (api, mut web) = (Script::play("api", &["? Drop it?"]), Script::play("web", &[]));
+    let reached =
+        |web: &Script| routed(&[&api, web], false, Message { text: "yes".into(), ..Message::default() }).to.len();
+    web.line = 1;
+    web.run(Input::Close(None), false);
+    assert_eq!(reached(&web), 1);
+    web.line = 2;
+    web.run(Input::Event(Report { id: "1".into(), text: "died".into(), tone: Tone::Calls, words: None }), false);
+    assert_eq!(reached(&web), 0);
+}
+
+#[test]
+fn a_mark_of_another_chat_is_no_duplicate() {
+    let mut script = Script::play("api", &[]);
+    let letter = |text: &str| {
+        let message = Message { mark: mark(1, 0), at: 10_000, text: text.into(), ..Message::default() };
+        Input::Forwarded(Letter { message, via: Via::Name, is_stale: false })
+    };
+    script.run(letter("go"), false);
+    script.run(Input::Move { transport: "other".into(), recipient: "bot".into(), tag: "tag".into() }, false);
+    script.run(letter("no"), false);
+    assert_eq!(script.verdict(), "go, no []");
 }

@@ -196,8 +196,13 @@ impl Thread {
 
     /// The words of all that no agent has been given.
     pub fn unread(&self) -> Vec<&str> {
-        let unjudged = self.letters.iter().map(|letter| &*letter.message.text);
-        self.inbox.unread().map(|reply| &*reply.text).chain(unjudged).collect()
+        self.unread_since(Millis::MIN)
+    }
+
+    pub fn unread_since(&self, since: Millis) -> Vec<&str> {
+        let unjudged = self.letters.iter().map(|letter| (&*letter.message.text, letter.message.at));
+        let all = self.inbox.unread().map(|reply| (&*reply.text, reply.at)).chain(unjudged);
+        all.filter_map(|(text, at)| (at >= since).then_some(text)).collect()
     }
 
     /// What a reply answers never changes. Whether it is older than the open question does.
@@ -233,6 +238,14 @@ impl Thread {
     /// By marks where they tell, since the phone's clock is not ours.
     pub(super) fn is_from_before(&self, message: &Message) -> bool {
         message.at < self.stay.began && self.stay.first_post.as_ref().is_none_or(|first| message.mark < *first)
+    }
+
+    /// What to say to a tap on an unknown post, if that can be the first try of a question that was sent again.
+    pub(super) fn lost_tap(&self) -> Option<&'static str> {
+        let is_repeated = self.questions.open().any(|question| question.presumed_at.is_some());
+        is_repeated.then_some(
+            "That tap did not count. Tap the later copy of the question, or type your answer after its number.",
+        )
     }
 
     pub(super) fn last_header_before(&self, mark: &Mark) -> Option<&Mark> {

@@ -64,6 +64,11 @@ pub trait Transport: Sync {
         turn.map(std::thread::sleep).ok_or_else(|| Failure::Later("the rate limit allowed no read".into()))
     }
 
+    /// Where reads are of a store of our own: fails unless that holds all that the human has sent by now.
+    fn confirm_whole(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+
     fn tidy(&self, _chore: &Chore) {}
 
     /// Where posts go. A thread starts over when this changes.

@@ -13,6 +13,7 @@ use crate::msg::store::desk::{self, Desk, PATIENCE};
 use crate::msg::store::handles::{self, Holder, Request};
 use crate::msg::store::owner::{Caller, Owner};
 use crate::msg::store::shelf::{self, Record, Shelf};
+use crate::msg::transports::interface::IN_LINE;
 use crate::msg::transports::{self, Link};
 use crate::sessions::survey::Survey;
 use crate::sys::error::{Error, Result};
@@ -104,7 +105,10 @@ pub fn begin(shelf: &Shelf, caller: &Caller, link: &Link, verb: &Verb) -> Result
 /// A last read of the transport that the thread moves away from.
 fn leave(shelf: &Shelf, caller: &Caller, old: &Thread) -> Result<()> {
     let link = Link::to(transports::named(old.transport())?)?;
+    link.transport.take_turn(IN_LINE)?;
+    let whole = link.transport.confirm_whole();
     Chat::new(shelf, &link).read()?;
     Desk::open(shelf, &caller.key, Some(&caller.label), PATIENCE)?.with(&link).read()??;
-    holder(shelf, caller, &link, Request::Release).map(drop)
+    holder(shelf, caller, &link, Request::Release)?;
+    Ok(whole?)
 }

@@ -21,7 +21,10 @@ pub fn run(errand: &Errand, link: &Link, mut answer: Answer) -> Result<()> {
     let mut chat = Chat::new(errand.shelf, link);
     for round in 0.. {
         answer.ear = match Vigil::read(errand.shelf) {
-            vigil if vigil.listens_to(link.kind.name) && errand.is_away()? => Listener::Watch,
+            vigil if vigil.listens_to(link.kind.name) && errand.is_away()? => {
+                answer.read_problem = vigil.trouble;
+                Listener::Watch
+            }
             vigil if vigil.is_running => Listener::Own,
             _ => Listener::Vacant,
         };

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::reports;
+use crate::host_api::trace::Trace;
 use crate::msg::chat::{self, Chat};
 use crate::msg::protocol::signals::{Departure, Input};
 use crate::msg::store::desk::{self, Desk};
@@ -74,7 +75,10 @@ impl<'a> Keeper<'a> {
         let id = record.session.session.as_ref();
         let session = listing.sessions.iter().find(|it| id == Some(&it.id));
         let is_idle = |it: &&Listed| !matches!(it.standing, Standing::Working { .. } | Standing::Dialog { .. });
+        // A turn may have begun since the listing, and a ring through the host would cost it another.
+        let is_as_listed = |it: &&Listed| it.transcript.as_ref().is_none_or(Trace::is_current);
         let sleeper = session.filter(is_idle).filter(|it| it.alive == Some(true) && !thread.has_rung(&wanted));
+        let sleeper = sleeper.filter(is_as_listed);
         let is_silent = id.is_some_and(|id| !desk::ring_holds(shelf, id, &wanted));
         if !(is_silent || sleeper.is_some() || thread.is_overdue(now)) {
             return Ok(());

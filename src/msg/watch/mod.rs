@@ -62,7 +62,8 @@ pub fn run(kind: Option<&'static Kind>, say: fn(&str)) -> Result<()> {
     if !is_away {
         say("You are not marked away. Watching starts when you leave.");
     }
-    while !departure(&shelf.dir).is_ok_and(|away| away.is_some()) {
+    // One that began in an absence ends with it, even if that was during the checks above.
+    while !is_away && !departure(&shelf.dir).is_ok_and(|away| away.is_some()) {
         beacon.beat();
         std::thread::sleep(Duration::from_millis(200));
     }

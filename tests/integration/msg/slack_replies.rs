@@ -88,6 +88,15 @@ fn a_failed_read_at_close_or_between_pages_loses_no_reply() {
 }
 
 #[test]
+fn the_return_finds_a_first_post_that_is_in_doubt_and_the_reply_to_it() {
+    let away = over_slack();
+    away.phone.inject(POST, &[HangUpAfter]);
+    assert_eq!(gist(&away.msg(&["open", "deploy"])), "queued");
+    away.phone.write("NO");
+    has(&away.scratch.run(&["back"]).ok(), &["has not read your reply \"NO\""]);
+}
+
+#[test]
 fn the_same_words_after_others_are_a_new_post_and_passing_errors_only_delay() {
     for fault in [RetryAfter(0), Error("team_added_to_org"), Error("org_login_required")] {
         let away = over_slack().opened();

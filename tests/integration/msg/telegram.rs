@@ -204,6 +204,32 @@ fn a_question_in_doubt_is_repeated_and_its_yes_goes_to_no_other() {
 }
 
 #[test]
+fn a_tap_on_the_first_copy_of_a_repeated_question_is_told_that_it_did_not_count() {
+    for has_topics in [true, false] {
+        let away = over_telegram(has_topics).opened();
+        away.phone.inject("sendMessage", &[Mishap::LoseAnswer]);
+        let first = away.offer("The table?");
+        until("it is repeated", || gist(&away.look()) == "timeout" && away.last_post().contains("Sent again"));
+        away.phone.tap(OWNER, &first, "1");
+        assert_eq!(gist(&away.look()), "timeout");
+        has(&away.last_post(), &["That tap did not count", "later copy"]);
+    }
+}
+
+#[test]
+fn a_reply_to_a_session_of_an_earlier_absence_is_in_the_brief() {
+    let away = over_telegram(false);
+    away.at("api", &["send", "Shipping at noon."]);
+    away.scratch.run(&["back", "-q"]).ok();
+    // An absence is known by its second.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    away.scratch.run(&["afk", "-q"]).ok();
+    away.at("web", &["open"]);
+    away.phone.quote(&away.phone.post("at noon"), "NO, do not ship");
+    has(&away.scratch.run(&["back"]).ok(), &["api (main)", "has not read your reply \"NO, do not ship\""]);
+}
+
+#[test]
 fn a_sender_killed_in_mid_post_leaves_one_topic_and_a_marked_repeat() {
     let away = over_telegram(true);
     away.phone.inject("sendMessage", &[Mishap::Hang]);

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::telegram::over_telegram;
 use super::{Away, gist, kill, says, verdicts};
+use crate::support::slack::Slack;
 use crate::support::telegram::{Mishap, OWNER, SECRET, TOKEN, Telegram};
 use crate::support::{finish, has, spawn, until};
 
@@ -191,4 +192,41 @@ fn an_outage_is_reported_and_not_hammered() {
     let (polls, started) = (away.phone.calls("getUpdates").len(), std::time::Instant::now());
     says(&away.msg(&["wait", "--timeout", "2"]), "problem", &["HTTP 502"]);
     assert!(away.phone.calls("getUpdates").len() - polls <= 3 + started.elapsed().as_secs() as usize);
+}
+
+/// As after a sleep, or a change of network.
+#[test]
+fn a_return_does_not_count_on_a_long_poll_that_is_dead() {
+    let away = over_telegram(true).opened();
+    let (phone, watch) = (&away.phone, watch(&away));
+    until("the watch long-polls", || phone.is_long_polled());
+    phone.inject("getUpdates", &[Mishap::Hang]);
+    let polls = phone.calls("getUpdates").len();
+    phone.reply("first");
+    until("its next poll is made", || phone.calls("getUpdates").len() > polls);
+    phone.reply("NO");
+    has(&away.scratch.slash("back", "").message, &["could not look for your replies"]);
+    finish(watch).ok();
+    has(&away.scratch.run(&["brief"]).ok(), &["has not read your reply \"NO\""]);
+}
+
+#[test]
+fn what_is_stored_does_not_hide_a_poll_that_fails_at_the_return() {
+    let away = over_telegram(true).opened();
+    let mine = away.phone.post("proj");
+    away.phone.beside(&mine, "yes");
+    away.at("api", &["open"]);
+    away.phone.beside(&mine, "NO, wait");
+    away.phone.inject("getUpdates", &[Mishap::Refuse(502, "Bad Gateway"); 1000]);
+    let brief = away.scratch.run(&["back"]).ok();
+    assert!(brief.contains("your reply \"yes\"") && brief.contains("could not look"), "{brief}");
+}
+
+#[test]
+fn a_thread_that_moves_away_takes_its_last_replies_along() {
+    let mut away = over_telegram(true).opened();
+    Slack::start().configure(&mut away.scratch);
+    away.ask("Deploy?");
+    away.phone.reply("NO");
+    assert_eq!(verdicts(&away.msg(&["open", "--transport", "slack"])), ["NO -> Deploy?"]);
 }

@@ -205,6 +205,17 @@ impl Transport for Telegram {
         Some(Duration::ZERO)
     }
 
+    /// A long poll that died in a sleep looks like silence, and a second poll would cut a sound one short.
+    fn confirm_whole(&self) -> Result<(), Failure> {
+        for _ in 0..3 {
+            if self.bot().call("getWebhookInfo", json!({}))?["pending_update_count"] == 0 {
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        Err(self.poller.trouble().unwrap_or(Failure::Later("Telegram holds a message that is not fetched yet".into())))
+    }
+
     /// A tap or an edit is no message of its own, and its mark is no id.
     fn tidy(&self, chore: &Chore) {
         let (method, mark, mut arguments) = match chore {

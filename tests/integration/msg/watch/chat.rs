@@ -85,6 +85,19 @@ fn codex_is_rung_once_it_is_idle_and_never_with_the_reply() {
 }
 
 #[test]
+fn codex_is_not_rung_as_idle_when_its_turn_began_since_the_last_look() {
+    let mut night = Night::watched(&[("api", Codex)]);
+    for round in ["one", "two", "three"] {
+        night.finish("api", round);
+        night.posts(1);
+        night.work("api", "busy", "cargo test");
+        night.reply(round, "and the docs");
+        assert_eq!(night.read("api"), ["and the docs"]);
+    }
+    assert_eq!(night.scratch().read("home/queued"), "");
+}
+
+#[test]
 fn a_reply_that_is_unread_after_a_minute_gets_one_post_that_says_why() {
     let ids = ["dialog", "ended", "idle", "long"];
     let mut night = Night::watched(&ids.map(|id| (id, Claude)));

@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use super::Night;
+use crate::msg::says;
 use crate::support::records::Dialect::Claude;
 use crate::support::slack::{BOT_TOKEN, Fault, HISTORY, POST, READ};
 use crate::support::{AFKSWITCH, has, run, until};
@@ -75,6 +76,16 @@ fn a_lost_network_delays_posts_and_replies_and_loses_neither() {
     let printed = night.back();
     has(&printed[0], &["Warning: Slack did not answer", "keeps trying"]);
     assert!(printed.len() < 12, "{printed:#?}");
+}
+
+#[test]
+fn a_verb_does_not_take_the_watchs_failed_reads_for_silence() {
+    let night = Night::watched(&[("api", Claude)]);
+    night.phone.inject(HISTORY, &[Fault::HangUp; 5000]);
+    until("status tells", || night.scratch().run(&["status"]).ok().contains("its last read failed"));
+    let asked = night.msg("api", &["ask", "Rename it?", "--default", "yes", "--timeout", "0"]);
+    says(&asked, "problem", &["Slack did not answer"]);
+    says(&asked, "next", &["could not be read"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Night;
 use crate::msg::verdicts;
 use crate::support::records::Dialect::Claude;
-use crate::support::slack::{Fault, HISTORY, READ, Slack};
+use crate::support::slack::{BOT_TOKEN, Fault, HISTORY, READ, Slack};
 use crate::support::{finish, has, spawn, until};
 
 const UNREAD: &str = "has not read your reply \"NO\"";
@@ -29,7 +29,8 @@ fn behind(method: &'static str) -> Night {
 
 #[test]
 fn a_typed_return_does_not_count_on_a_watch_that_is_behind() {
-    for mut night in [HISTORY, READ].map(behind) {
+    for method in [HISTORY, READ] {
+        let mut night = behind(method);
         has(&night.scratch().slash("back", "").message, &[UNSEEN, "afkswitch brief"]);
         assert_eq!(night.back().last().unwrap(), "You are back. Stopped watching.");
         has(&night.scratch().run(&["brief"]).ok(), &[UNREAD]);
@@ -46,8 +47,8 @@ fn a_read_that_fails_at_the_return_is_told_though_a_watch_was_listening() {
 }
 
 #[test]
-fn a_typed_return_shows_a_reply_that_came_since_the_last_poll() {
-    let mut night = Night::over(&[("api", Claude)], |scratch| {
+fn a_typed_return_shows_a_reply_that_came_since_the_last_poll_also_to_a_session_with_no_thread() {
+    let mut night = Night::over(&[("api", Claude), ("web", Claude)], |scratch| {
         let slack = Slack::start();
         slack.configure(scratch);
         slack
@@ -56,8 +57,28 @@ fn a_typed_return_shows_a_reply_that_came_since_the_last_poll() {
     night.start();
     night.posts(2);
     night.reply("Done.", "NO");
+    night.phone.say("web: do not push");
     let brief = night.scratch().slash("back", "").message;
-    assert!(brief.contains(UNREAD) && !brief.contains(UNSEEN), "{brief}");
+    assert!(brief.contains(UNREAD) && brief.contains("\"do not push\"") && !brief.contains(UNSEEN), "{brief}");
+}
+
+#[test]
+fn a_return_while_the_watch_is_starting_ends_it() {
+    let mut night = Night::with(&[]);
+    let scratch = night.scratch();
+    scratch.script(
+        "slow",
+        &format!(r#": > "$HOME/asked"; until [ -e "$HOME/go" ]; do /bin/sleep 0.05; done; echo {BOT_TOKEN}"#),
+    );
+    let mut config = scratch.read_json("home/.claude/afk/slack.json");
+    config["token_command"] = ["slow"].into();
+    scratch.write("home/.claude/afk/slack.json", config.to_string());
+    night.start();
+    until("it asks for the token", || night.scratch().path("home/asked").exists());
+    night.scratch().run(&["back", "-q"]).ok();
+    night.scratch().write("home/go", "");
+    until("it ends", || night.watch.as_mut().unwrap().try_wait().unwrap().is_some());
+    assert_eq!(night.back().last().unwrap(), "You are back. Stopped watching.");
 }
 
 #[test]
@@ -91,8 +112,8 @@ fn a_return_of_a_moment_leaves_a_whole_watch_or_none() {
         night.scratch().set_state("available", None, 2);
         std::thread::sleep(Duration::from_millis(moment));
         night.scratch().set_state("afk", None, 3);
-        night.phone.say("help");
         let (posts, watch) = (night.phone.posts(None).len(), night.watch.as_mut().unwrap());
+        night.phone.say("help");
         until("it answers or ends", || night.phone.posts(None).len() > posts || watch.try_wait().unwrap().is_some());
         night.start();
         night.posts(1);
