@@ -58,13 +58,17 @@ pub fn add(plan: &mut Plan, path: &Utf8Path, ours: &dyn Share) -> Result<()> {
     if wanted == now.value && !drops_bom {
         return Ok(());
     }
+    let mut base = None;
     if now.without(ours) == now.value {
         plan.back_up(backup_of(path), now.text.clone())?;
     } else if let Some(original) = original(path, ours) {
         keep_empties(&mut wanted, &now.value, &original.value);
+        // Edits leave line breaks behind, so a file that only we have touched is always one edit from its original.
+        let is_same = |ours: Version| ours.text.trim_start_matches(BOM) == now.text.trim_start_matches(BOM);
+        base = Some(original).filter(|original| original.changed_to(&now.value).is_some_and(is_same));
     }
-    let text = now.changed_to(&wanted).ok_or_else(|| unusable(path, TWICE))?.text;
-    plan.set(path.to_owned(), Some(if drops_bom { text.trim_start_matches(BOM).into() } else { text }))
+    let text = base.unwrap_or(now).changed_to(&wanted).ok_or_else(|| unusable(path, TWICE))?.text;
+    plan.set(path.to_owned(), Some(if ours.minds_bom() { text.trim_start_matches(BOM).into() } else { text }))
 }
 
 pub fn remove(plan: &mut Plan, path: &Utf8Path, ours: &dyn Share) -> Result<()> {

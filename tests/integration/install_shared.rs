@@ -47,6 +47,7 @@ fn tree(scratch: &Scratch) -> impl PartialEq + std::fmt::Debug + use<> {
 fn a_hook_file_comes_back_byte_for_byte_however_it_was_saved() {
     let values = [
         json!({"description": "café", "hooks": {"Stop": [group("/bin/z")], "UserPromptSubmit": [group("first")]}}),
+        json!({"hooks": {"PreToolUse": [group("x")]}}),
         json!({"hooks": {}}),
         json!({"hooks": null}),
         json!({"hooks": {"SessionStart": [], "PermissionRequest": [], "PostToolUse": [{"hooks": []}]}}),
