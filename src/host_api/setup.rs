@@ -49,6 +49,12 @@ pub trait Setup: Sync {
     fn rules(&self) -> Result<Option<Rules>> {
         Ok(None)
     }
+
+    /// What the human can do, in a host that has no such rules.
+    #[cfg(feature = "msg")]
+    fn instead_of_rules(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 /// An installed command, for `doctor` to try.

@@ -1,7 +1,7 @@
 //! `msg allow`: what the hosts need before their agents can use the phone.
 
 use super::transports::interface::ask;
-use crate::hosts::installed;
+use crate::hosts::installed::{self, Site};
 use crate::install::plan::Plan;
 use crate::install::programs::Programs;
 use crate::install::rules::Rules;
@@ -14,7 +14,8 @@ pub fn run(is_yes: bool, say: fn(&str)) -> Result<()> {
         return Err(Error::new("not_set_up", "no phone is set up", "Run `afkswitch msg setup --help` first."));
     }
     if offer(is_yes, say)? {
-        say("Every host has what messaging needs.");
+        let other = if advice()?.is_empty() { "" } else { "other " };
+        say(&format!("Every {other}host has what messaging needs."));
         return Ok(());
     }
     Err(Error::new("usage", "some rules were not added", "Answer y at a terminal, or run `afkswitch msg allow --yes`."))
@@ -51,5 +52,18 @@ pub fn offer(is_yes: bool, say: fn(&str)) -> Result<bool> {
             ));
         }
     }
+    advice()?.iter().for_each(|line| say(line));
     Ok(has_all)
+}
+
+/// For the hosts that cannot be given rules.
+fn advice() -> Result<Vec<String>> {
+    let line = |Site { host, .. }: &Site| {
+        let advice = host.setup.instead_of_rules()?;
+        Some(format!(
+            "{} has no rule this narrow, so it will ask before each message. To prevent that, {advice}.",
+            host.title
+        ))
+    };
+    Ok(installed::sites(&Programs::find()?)?.iter().filter_map(line).collect())
 }

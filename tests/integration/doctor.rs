@@ -34,6 +34,14 @@ fn a_sound_install_answers_and_doctor_changes_nothing() {
 }
 
 #[test]
+fn it_says_where_dialogs_are_declined() {
+    let scratch = installed();
+    assert!(!scratch.run(&["doctor"]).ok().contains("declined"));
+    scratch.run(&["install", "--decline-dialogs"]).ok();
+    has(&scratch.run(&["doctor"]).stdout, &["ok      claude: dialogs are declined", "--no-decline-dialogs"]);
+}
+
+#[test]
 fn nothing_installed() {
     finds(&Scratch::new(), &["not installed in any host", "afkswitch install"]);
 }

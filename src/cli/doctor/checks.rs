@@ -107,6 +107,11 @@ fn installation(site: &Site) -> Result<Vec<Check>> {
     if checks.is_empty() && !project && host.setup.is_from_marketplace() {
         checks.push(marketplace());
     }
+    if options.decline_dialogs {
+        checks.push(Ok(
+            "dialogs are declined while you are away; `afkswitch install --no-decline-dialogs` ends that".into()
+        ));
+    }
     if !plan.is_empty() {
         let paths: Vec<_> = plan.paths().map(Utf8Path::as_str).collect();
         checks.push(Err(Error::broken(format!("stale, edited or missing: {}", paths.join(", ")), reinstall)));

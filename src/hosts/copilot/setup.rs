@@ -60,6 +60,11 @@ impl Setup for HookFile {
         folders.iter().flat_map(|folder| layout::rival_skills(&folder.join("skills"))).collect()
     }
 
+    #[cfg(feature = "msg")]
+    fn instead_of_rules(&self) -> Option<&'static str> {
+        Some("start it with --allow-tool 'shell(afkswitch)', which allows every afkswitch command")
+    }
+
     fn obstacles(&self) -> Result<Vec<Error>> {
         let home = folder()?;
         obstacles::find(&home, &files::read_json(&home.join(HOOKS_FILE))?.unwrap_or_default())

@@ -54,6 +54,9 @@ fn an_earlier_setup_is_told_the_one_command_and_nothing_is_allowed_without_a_yes
     assert_eq!([SETTINGS, RULES].map(|file| scratch.read(file).matches("watch").count() > 0), [true; 2]);
     assert_eq!(scratch.run(&["msg", "allow"]).ok(), "Every host has what messaging needs.\n");
     assert!(!scratch.run(&["afk"]).ok().contains("lacks") && !scratch.run(&["doctor"]).stdout.contains("lacks"));
+    scratch.run(&["install", "--host", "copilot"]).ok();
+    let told = scratch.run(&["msg", "allow"]).ok();
+    has(&told, &["Copilot CLI has no rule", "--allow-tool 'shell(afkswitch)'", "Every other host has"]);
     has(&Scratch::new().run(&["msg", "allow"]).failed(), &["no phone is set up", "msg setup"]);
 }
 
