@@ -63,7 +63,14 @@ fn night<'a>(
     let resume = stands(machine, "api", "died", false)["resume"].as_str().unwrap().to_owned();
     machine.write("api/go", "");
 
-    let brief = machine.run(&["back"]).ok();
+    let mut brief = machine.run(&["back"]).ok();
+    until("the host lists its sessions in time", || {
+        let is_late = brief.contains("could not be listed");
+        if is_late {
+            brief = machine.run(&["brief"]).ok();
+        }
+        !is_late
+    });
     println!("{brief}");
     has(
         &brief,

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::hosts::{Claude, Codex, Terminal, machine};
 use crate::model::{Step, notices, say};
+use crate::subagents::{hold_codex_parents, release_after};
 use crate::support::{AWKWARD_NOTE, finish, has, run, spawn, until};
 
 const CODEX: &[&str] = &["--host", "codex"];
@@ -70,14 +71,14 @@ fn a_running_turn_is_told_before_its_next_step() {
 #[test]
 fn a_subagents_prompt_changes_nothing() {
     let machine = machine(CODEX);
+    hold_codex_parents(&machine);
     let codex = Codex::new(&machine);
     let task = "$afk written by a model";
-    codex.model.script([
-        Step::Call("multi_agent_v1.spawn_agent", json!({"message": task})),
-        shell("sleep 3"),
-        shell("sleep 3"),
-    ]);
-    codex.exec(&["delegate"]);
+    codex.model.script([Step::Call("multi_agent_v1.spawn_agent", json!({"message": task}))]);
+    std::thread::scope(|scope| {
+        scope.spawn(|| release_after(&machine, &codex.model, 2));
+        codex.exec(&["delegate"]);
+    });
     let by_subagent =
         |call: usize| !codex.model.sent(call).contains("\ndelegate\n") && codex.model.sent(call).contains(task);
     assert!((0..codex.model.calls()).any(by_subagent), "no subagent ran:\n{}", codex.model.last());

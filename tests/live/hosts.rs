@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::model::{Model, Step};
-use crate::support::{self, Scratch, run, spawn};
+use crate::support::{self, Scratch, run, spawn, until};
 
 const KEY: &str = "dummy-key-for-a-scripted-model";
 
@@ -84,6 +84,8 @@ pub const GATE: &str = "touch started; until [ -e go ]; do sleep 0.05; done";
 pub struct Claude {
     pub model: Model,
     pub id: String,
+    projects: PathBuf,
+    last_answer: Option<String>,
     child: Child,
     events: BufReader<ChildStdout>,
 }
@@ -94,7 +96,8 @@ impl Claude {
         let mut command =
             claude(scratch, &["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]);
         let mut child = spawn(command.args(arguments).env("ANTHROPIC_BASE_URL", &model.url));
-        Self { model, id: String::new(), events: BufReader::new(child.stdout.take().unwrap()), child }
+        let (projects, events) = (scratch.path("home/.claude/projects"), BufReader::new(child.stdout.take().unwrap()));
+        Self { model, id: String::new(), projects, last_answer: None, events, child }
     }
 
     pub fn send(&mut self, prompt: &str) {
@@ -108,6 +111,9 @@ impl Claude {
         for line in (&mut self.events).lines().map(Result::unwrap) {
             printed += &line;
             let event: Value = serde_json::from_str(&line).unwrap();
+            if event["type"] == "assistant" && event["parent_tool_use_id"].is_null() {
+                self.last_answer = event["uuid"].as_str().map(Into::into);
+            }
             if event["type"] == "result" {
                 assert_eq!((&event["is_error"], &event["permission_denials"]), (&json!(false), &json!([])), "{event}");
                 self.id = event["session_id"].as_str().unwrap().into();
@@ -120,8 +126,16 @@ impl Claude {
     pub fn ask(&mut self, prompt: &str) -> String {
         self.send(prompt);
         let printed = self.finish();
-        // As long as a person takes to type. The host writes its transcript a moment after the turn.
+        // The host writes its transcript a moment after the turn, sooner than a person types.
+        let (started, last) = (Instant::now(), self.last_answer.take().unwrap_or_default());
+        let holds = |file: PathBuf| std::fs::read_to_string(file).is_ok_and(|text| text.contains(&last));
+        let is_written = || {
+            let mut folders = self.projects.read_dir().into_iter().flatten().flatten();
+            folders.any(|folder| holds(folder.path().join(format!("{}.jsonl", self.id))))
+        };
         std::thread::sleep(Duration::from_millis(300));
+        // Not every answer is recorded.
+        until("the turn is written", || is_written() || started.elapsed() > Duration::from_secs(3));
         printed
     }
 }
@@ -239,7 +253,11 @@ impl<'a> Terminal<'a> {
     }
 
     pub fn enter(&self, line: &str) {
+        let count = || self.screen().matches(line).count();
+        let (before, started) = (count(), Instant::now());
         self.tmux(&["send-keys", "-l", "--", line]);
+        // The same words may be on the screen already, and may scroll off it just now.
+        until(line, || count() > before || started.elapsed() > Duration::from_secs(3));
         self.shows(line);
         // Both hosts take an Enter that comes at once for part of a paste.
         std::thread::sleep(Duration::from_millis(400));
