@@ -62,6 +62,7 @@ fn as_json(briefed: &Briefed, state: Option<&State>) -> Value {
     row["decided"] = json!(briefed.choices.decided);
     row["put_off"] = json!(briefed.choices.put_off);
     row["declined"] = json!(briefed.choices.declined);
+    row["asked_earlier"] = json!(briefed.asked_earlier);
     row
 }
 

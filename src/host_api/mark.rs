@@ -13,6 +13,8 @@ pub struct Marked {
 
 pub enum TurnMark {
     Prompt,
+    /// A prompt that no human typed, such as the end of a background task.
+    Woken,
     /// What the model said to the human. It `may_be_last` unless more is known to follow.
     Said {
         text: String,
@@ -60,6 +62,8 @@ impl Call {
         let object = field(&["file_path", "notebook_path", "url", "query", "pattern", "path", "description", "reason"]);
         let text = match (field(&["command", "cmd"]), object) {
             _ if !questions.is_empty() => questions.join("\n"),
+            // An MCP tool names its fields as it likes.
+            _ if tool.starts_with("mcp__") && input.is_object() => format!("{tool} {input}"),
             (Some(command), _) => command.into(),
             (None, Some(object)) => format!("{tool} {object}"),
             (None, None) => tool.into(),

@@ -2,6 +2,7 @@
 
 use time::OffsetDateTime;
 
+use super::buried;
 use super::choices::Choices;
 use super::listing::Listed;
 use super::standing::Standing;
@@ -55,6 +56,7 @@ impl Group {
 pub struct Briefed {
     pub session: Listed,
     pub choices: Choices,
+    pub asked_earlier: Option<String>,
     pub phone: Vec<PhoneItem>,
 }
 
@@ -89,7 +91,12 @@ impl Brief {
                 _ => is_within,
             };
             let Some(host) = session.host.sessions.filter(|_| was_active || !own.is_empty()) else { continue };
-            let briefed = Briefed { choices: Choices::of(&session, host, absence), session, phone: own };
+            let (choices, asked_earlier) =
+                (Choices::of(&session, host, absence), buried::question(&session, host, absence));
+            let own_question =
+                if let Standing::Finished { question, .. } = &session.standing { question } else { &None };
+            let asked_earlier = asked_earlier.filter(|earlier| Some(earlier) != own_question.as_ref());
+            let briefed = Briefed { choices, asked_earlier, session, phone: own };
             let is_news =
                 matches!(briefed.group(), Group::NeedsYou | Group::Failed) || !briefed.choices.decided.is_empty();
             if is_news || asker != Some(&briefed.session.id) {
@@ -105,7 +112,7 @@ impl Briefed {
     pub fn group(&self) -> Group {
         let is_owed = !(self.phone.is_empty() && self.choices.put_off.is_empty() && self.choices.declined.is_empty());
         match self.session.standing {
-            _ if is_owed => Group::NeedsYou,
+            _ if is_owed || self.asked_earlier.is_some() => Group::NeedsYou,
             Standing::Dialog { .. } | Standing::Finished { question: Some(_), .. } => Group::NeedsYou,
             Standing::Failed { .. } | Standing::Died { .. } => Group::Failed,
             Standing::Working { .. } => Group::Running,

@@ -84,7 +84,7 @@ impl Choices {
         for (choice, text) in lists::split(words).0.into_iter().rev() {
             match choice {
                 Choice::Decided => self.decided.push(text),
-                Choice::PutOff => self.put_off.push(text),
+                Choice::PutOff | Choice::Open => self.put_off.push(text),
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod backwards;
 pub mod brief;
+mod buried;
 mod choices;
 pub mod listing;
 mod lists;

@@ -40,6 +40,10 @@ fn session(briefed: &Briefed, style: Style, decisions: usize) -> String {
     let choices = &briefed.choices;
     let mut head = format!("  {}  {}", briefed.session.label, style.standing(&briefed.session));
     let mut lines: Vec<_> = briefed.phone.iter().map(phone).collect();
+    let asked = |it: &str| {
+        if style.has_quotes { format!("Asked earlier: \"{}\"", whole(it)) } else { "Asked a question earlier".into() }
+    };
+    lines.extend(briefed.asked_earlier.as_deref().map(asked));
     let left_out = choices.decided.len().saturating_sub(if style.has_quotes { decisions } else { 0 });
     if style.has_quotes {
         lines.extend(choices.declined.iter().map(|call| format!("Declined: {}", whole(call))));

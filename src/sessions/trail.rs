@@ -114,7 +114,7 @@ impl TrailReader {
                     return self.is_over = true;
                 }
                 // A turn in which the model did nothing, such as a compaction, leaves things as they were.
-                TurnMark::Prompt if self.is_over || is_asking => return,
+                TurnMark::Prompt | TurnMark::Woken if self.is_over || is_asking => return,
                 TurnMark::Failed(error) => End::Failed(error.clone()),
                 TurnMark::Interrupted => End::Interrupted,
                 _ if self.is_over => End::Over,
@@ -133,7 +133,7 @@ impl TrailReader {
                     trail.pending.push((call, at));
                 }
             }
-            TurnMark::Prompt => self.is_past_turn = true,
+            TurnMark::Prompt | TurnMark::Woken => self.is_past_turn = true,
             TurnMark::Over { .. } | TurnMark::Failed(_) | TurnMark::Interrupted | TurnMark::Closed => {
                 self.is_past_turn |= was_settled
             }

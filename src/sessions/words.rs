@@ -43,6 +43,8 @@ fn asks(sentence: &str) -> bool {
 /// From the question that the words close on, to their end. Options, a block of code and a short remark may follow it.
 pub fn question(words: &str) -> Option<&str> {
     let (mut end, mut is_code, mut remark, mut has_options, mut found) = (words.len(), false, 0, false, None);
+    // The part of the remark that no options keep from the question.
+    let mut near = 0;
     for line in words.split_inclusive('\n').rev() {
         end -= line.len();
         let is_fence = line.trim_start().starts_with("```");
@@ -50,16 +52,20 @@ pub fn question(words: &str) -> Option<&str> {
         if is_code || is_fence || line.trim().is_empty() {
             continue;
         }
-        let is_option = item(line).is_some() || line.starts_with([' ', '\t', '|']) || line.starts_with("**Option");
+        let is_option = item(line).is_some()
+            || line.starts_with([' ', '\t', '|'])
+            || line.starts_with("**Option")
+            || line.starts_with("Option ");
+        near = if is_option { 0 } else { near };
         for (start, sentence) in sentences(line.trim_end()).into_iter().rev() {
             let is_rhetorical = remark > 0 || (has_options && explains(sentence));
-            if asks(sentence) && (!is_rhetorical || addresses(sentence)) {
+            if asks(sentence) && near <= 200 && (!is_rhetorical || addresses(sentence)) {
                 found = Some(end + if is_option { 0 } else { start });
             } else if !is_option && found.is_some() {
                 return found.map(|start| words[start..].trim());
-            } else if !is_option {
-                remark += sentence.len();
-                if remark > 200 {
+            } else if !is_option && !is_hint(sentence) {
+                (remark, near) = (remark + sentence.len(), near + sentence.len());
+                if remark > 1000 {
                     return None;
                 }
             }
@@ -67,6 +73,11 @@ pub fn question(words: &str) -> Option<&str> {
         has_options |= is_option;
     }
     found.map(|start| words[start..].trim())
+}
+
+/// Such as "(yes/no)".
+fn is_hint(sentence: &str) -> bool {
+    sentence.len() < 40 && sentence.starts_with(['(', '[']) && sentence.contains('/')
 }
 
 fn addresses(sentence: &str) -> bool {
@@ -110,6 +121,10 @@ mod tests {
             ("Done.\nQuestions:\n", "1. Drop the table?\n2. Push?"),
             ("Ready. ", "Shall I run this?\n```\nrm -rf old\n```"),
             ("", "Which do you want?\nA) red\nB) blue\n\nI would pick red."),
+            ("", &format!("Which do you want?\n1. Keep it\n2. Drop it\n\n{}Pick one.", &long[..380])),
+            ("", &format!("Which do you want?\nOption 1: {0}keep.\nOption 2: {0}drop.", &long[..190])),
+            ("Done. ", "Drop the old table? (yes/no)"),
+            ("", "Proceed with the deploy? [y/N]"),
             ("完成了。", "要推送吗？"),
         ] {
             assert_eq!(question(&format!("{before}{asked}")), Some(asked));

@@ -94,6 +94,32 @@ fn a_question_is_found_before_any_number_of_choices() {
 }
 
 #[test]
+fn a_question_outlasts_the_turns_that_no_human_began() {
+    let woken = |turns: Turns, origin: &str| {
+        turns.raw(&format!("{}\n", json!({"type": "user", "turnOrigin": origin, "message": {"content": "news"}})))
+    };
+    let (mut machine, asked) = (Sessions::away(), Turns::new(Claude).turn("Done. Drop the old table?"));
+    let built = woken(asked.clone(), "task_notification").say("The build finished.").over();
+    machine.add("a", "idle", woken(built.clone(), "peer").say("Noted.").over());
+    machine.add("typed", "idle", built.turn("Dropped."));
+    let rung = woken(asked, "task_notification").run("1", "afkswitch msg wait --timeout 0").result("1", "no", false);
+    machine.add("phone", "idle", rung.say("Kept.").over());
+    assert_eq!(
+        page(&machine, &["back"]),
+        "Needs you\n  a (main)  \"Noted.\"\n    Asked earlier: \"Drop the old table?\"\n\
+         Finished\n  phone (main)  \"Kept.\"\n  typed (main)  \"Dropped.\"\n"
+    );
+    assert_eq!(machine.scratch.run(&["brief", "--json"]).json()["sessions"][0]["asked_earlier"], "Drop the old table?");
+}
+
+#[test]
+fn a_dialog_for_an_mcp_tool_shows_what_it_would_do() {
+    let (mut machine, input) = (Sessions::away(), json!({"query": "DROP TABLE users", "db": "prod"}));
+    machine.add("a", "waiting", Turns::new(Claude).prompt("go").call("1", "mcp__db__run", input.clone()));
+    has(&page(&machine, &["back"]), &[&format!("mcp__db__run {input}")]);
+}
+
+#[test]
 fn a_declined_dialog_needs_the_human() {
     for host in Dialect::BOTH {
         let (mut machine, began) = (Sessions::away(), Turns::new(host).prompt("go"));

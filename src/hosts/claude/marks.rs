@@ -1,7 +1,6 @@
 //! The course of a turn in Claude Code's transcript.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::host_api::mark::{self, Call, Marked, TurnMark};
@@ -20,7 +19,7 @@ struct Entry<'a> {
     is_meta: bool,
     is_compact_summary: bool,
     is_api_error_message: bool,
-    turn_origin: Option<IgnoredAny>,
+    turn_origin: Option<serde_json::Value>,
     pending_background_agent_count: Option<u32>,
     #[serde(borrow)]
     message: Body<'a>,
@@ -108,7 +107,8 @@ fn of_user(entry: &Entry, content: &RawValue) -> Vec<TurnMark> {
     } else if marks.is_empty()
         && (entry.turn_origin.is_some() || !(entry.is_meta || entry.is_compact_summary || is_local))
     {
-        marks.push(TurnMark::Prompt);
+        let is_woken = entry.turn_origin.as_ref().is_some_and(|it| it == "task_notification" || it == "peer");
+        marks.push(if is_woken { TurnMark::Woken } else { TurnMark::Prompt });
     }
     marks
 }
