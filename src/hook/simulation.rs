@@ -329,7 +329,7 @@ fn a_codex_session_is_told_what_it_must_be_and_no_more() {
 
 #[test]
 fn a_claude_subagent_is_told_what_it_must_be_and_no_more() {
-    simulate(Dialect::Claude, |world| world.live_as_subagent(), 0.6, 14.5);
+    simulate(Dialect::Claude, |world| world.live_as_subagent(), 0.65, 14.5);
 }
 
 #[test]
