@@ -14,7 +14,7 @@ pub fn run(is_yes: bool, say: fn(&str)) -> Result<()> {
         return Err(Error::new("not_set_up", "no phone is set up", "Run `afkswitch msg setup --help` first."));
     }
     if offer(is_yes, say)? {
-        let other = if advice()?.is_empty() { "" } else { "other " };
+        let other = if advice(&installed::sites(&Programs::find()?)?).is_empty() { "" } else { "other " };
         say(&format!("Every {other}host has what messaging needs."));
         return Ok(());
     }
@@ -31,7 +31,8 @@ pub fn offer(is_yes: bool, say: fn(&str)) -> Result<bool> {
         say("Updated the hooks for messaging. Restart running sessions to use them.");
     }
     let mut has_all = true;
-    for (host, rules, _) in installed::rules(&installed::sites(&Programs::find()?)?) {
+    let sites = installed::sites(&Programs::find()?)?;
+    for (host, rules, _) in installed::rules(&sites) {
         let mut plan = Plan::default();
         rules.set(&mut plan, true)?;
         if plan.is_empty() {
@@ -52,12 +53,12 @@ pub fn offer(is_yes: bool, say: fn(&str)) -> Result<bool> {
             ));
         }
     }
-    advice()?.iter().for_each(|line| say(line));
+    advice(&sites).iter().for_each(|line| say(line));
     Ok(has_all)
 }
 
 /// For the hosts that cannot be given rules.
-fn advice() -> Result<Vec<String>> {
+fn advice(sites: &[Site]) -> Vec<String> {
     let line = |Site { host, .. }: &Site| {
         let advice = host.setup.instead_of_rules()?;
         Some(format!(
@@ -65,5 +66,5 @@ fn advice() -> Result<Vec<String>> {
             host.title
         ))
     };
-    Ok(installed::sites(&Programs::find()?)?.iter().filter_map(line).collect())
+    sites.iter().filter_map(line).collect()
 }

@@ -1,7 +1,7 @@
 //! A closing question that later turns have buried, though no human began them.
 
 use super::backwards::{self, Backwards};
-use super::{lists, words};
+use super::lists;
 use crate::host_api::mark::TurnMark;
 use crate::host_api::session::{Session, Sessions};
 use crate::presence::absence::Absence;
@@ -22,8 +22,8 @@ pub fn question(session: &Session, host: &dyn Sessions, absence: &Absence) -> Op
                 TurnMark::Called(call) if call.text.contains("afkswitch msg wait") => return None,
                 TurnMark::Woken => ends_a_turn = true,
                 TurnMark::Said { text, .. } if std::mem::take(&mut ends_a_turn) => {
-                    if let Some(question) = words::question(&lists::split(&text).1) {
-                        return Some(question.into());
+                    if let Some(question) = lists::closing_question(&text) {
+                        return Some(question);
                     }
                 }
                 _ => {}

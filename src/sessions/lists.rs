@@ -1,6 +1,6 @@
 //! The `Decided:` and `Put off:` lines in a model's words, in the forms in which models write them.
 
-use super::words::item;
+use super::words::{self, item};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Choice {
@@ -126,6 +126,11 @@ pub fn split(words: &str) -> (Vec<(Choice, String)>, String) {
     let is_nothing = |text: &str| FILLERS.contains(&&*text.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase());
     found.retain(|(_, text)| !is_nothing(text));
     (found, others.join("\n").trim().into())
+}
+
+/// The question that a message closes on. Choices often follow it.
+pub fn closing_question(message: &str) -> Option<String> {
+    words::question(&split(message).1).map(String::from)
 }
 
 #[cfg(test)]

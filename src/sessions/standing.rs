@@ -2,8 +2,8 @@
 
 use time::OffsetDateTime;
 
+use super::lists;
 use super::trail::{End, Trail};
-use super::{lists, words};
 use crate::host_api::mark::Call;
 use crate::host_api::session::{Activity, Session};
 
@@ -119,8 +119,7 @@ fn standing(activity: &Activity, trail: &Trail) -> Standing {
     let call = trail.pending.last().map(|(call, _)| call).or(trail.last_call.as_ref());
     let step = call.map(|call| call.text.clone());
     let words = trail.last_words.clone().filter(|_| trail.has_spoken).unwrap_or_default();
-    // Choices often follow the question.
-    let question = words::question(&lists::split(&words).1).map(String::from);
+    let question = lists::closing_question(&words);
     // What the host says is about now, and not about a moment that the transcript has left behind.
     let activity = if trail.has_moved_on { &Activity::Alive } else { activity };
     let is_closed = trail.is_closed && matches!(activity, Activity::Ended | Activity::Unlisted);

@@ -63,14 +63,7 @@ fn night<'a>(
     let resume = stands(machine, "api", "died", false)["resume"].as_str().unwrap().to_owned();
     machine.write("api/go", "");
 
-    let mut brief = machine.run(&["back"]).ok();
-    until("the host lists its sessions in time", || {
-        let is_late = brief.contains("could not be listed");
-        if is_late {
-            brief = machine.run(&["brief"]).ok();
-        }
-        !is_late
-    });
+    let brief = again_while(machine, machine.run(&["back"]).ok(), "could not be listed");
     println!("{brief}");
     has(
         &brief,
@@ -147,4 +140,16 @@ fn codex_sessions_end_fail_and_die() {
     let mut question = question();
     question["id"] = json!("database");
     night(&machine, open, escalated, Step::Call("request_user_input", json!({"questions": [question]})));
+}
+
+/// The brief, asked for again while it has these words of something that was too slow.
+pub fn again_while(machine: &Scratch, mut brief: String, excuse: &str) -> String {
+    until(&format!("a brief without {excuse:?}"), || {
+        let is_late = brief.contains(excuse);
+        if is_late {
+            brief = machine.run(&["brief"]).ok();
+        }
+        !is_late
+    });
+    brief
 }

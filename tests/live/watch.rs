@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::brief::again_while;
 use crate::model::{Step, say};
 use crate::phone::with_slack;
 use crate::support::records::Dialect::{Claude, Codex};
@@ -253,18 +254,12 @@ fn in_a_namespace_kills_rivals_and_a_return_lose_no_reply_and_repeat_no_event() 
 
     threads.iter().for_each(|thread| phone.0.reply(thread, "NO, stop that"));
     until("a session is rung", || machine.files("home/.afkswitch/rings").values().any(|ring| !ring.is_empty()));
-    let mut brief = machine.run(&["back"]).ok();
+    let brief = machine.run(&["back"]).ok();
     let mut codes = pair.map(|watch| finish(watch).code);
     codes.sort();
     assert_eq!(codes, [Some(0), Some(1)]);
     // The killed watches have used up turns of the rate limit, so the return may not get its own in time.
-    until("a brief has looked", || {
-        let could_not = brief.contains("could not look for your replies");
-        if could_not {
-            brief = machine.run(&["brief"]).ok();
-        }
-        !could_not
-    });
+    let brief = again_while(&machine, brief, "could not look for your replies");
     for (agent, name) in &agents {
         let row =
             brief.split_once(&format!("{name} (main)")).map_or("", |(_, rest)| rest.split("(main)").next().unwrap());
