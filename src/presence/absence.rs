@@ -62,3 +62,17 @@ impl Absence {
         files::write(&file(dir), files::pretty_json(&kept).as_bytes(), Mode::Private)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_of_3faf305_loads_whole() {
+        let text = include_str!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/integration/msg/stored/3faf305/every_field/absence.json"
+        ));
+        assert_eq!(files::pretty_json(&serde_json::from_str::<Kept>(text).unwrap()), text);
+    }
+}

@@ -163,3 +163,21 @@ impl Catalogue {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_files_of_3faf305_load_whole() {
+        let fixtures =
+            Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/integration/msg/stored/3faf305/every_field");
+        let folder = tempfile::tempdir().unwrap();
+        let shelf = Shelf { dir: Utf8Path::from_path(folder.path()).unwrap().into() };
+        for name in ["session_thread.json", "main_chat.json"] {
+            let record: Record = files::read_json(&fixtures.join(name)).unwrap().unwrap();
+            shelf.write("key", &record.session, &record.thread).unwrap();
+            assert_eq!(files::read(&shelf.path("key", "json")), files::read(&fixtures.join(name)), "{name}");
+        }
+    }
+}

@@ -91,3 +91,17 @@ impl Beacon {
         let _ = self.0.set_modified(SystemTime::now());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_of_3faf305_loads_whole() {
+        let text = include_str!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/integration/msg/stored/3faf305/every_field/watch.json"
+        ));
+        assert_eq!(files::pretty_json(&serde_json::from_str::<Vigil>(text).unwrap()), text);
+    }
+}

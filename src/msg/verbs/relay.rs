@@ -156,3 +156,17 @@ fn pause(desk: &Desk, baton: &Baton) -> Duration {
         0
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_of_3faf305_loads_whole() {
+        let text = include_str!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/integration/msg/stored/3faf305/every_field/tool_call.json"
+        ));
+        assert_eq!(files::pretty_json(&serde_json::from_str::<Baton>(text).unwrap()), text);
+    }
+}

@@ -23,7 +23,6 @@ macro_rules! over_every_transport {
 
 mod imessage;
 mod imessage_replies;
-mod migration;
 mod protocol;
 mod relay;
 mod replies;
@@ -32,6 +31,8 @@ mod slack;
 mod slack_mcp;
 mod slack_replies;
 mod store;
+mod stored_20b3134;
+mod stored_3faf305;
 mod telegram;
 mod telegram_polling;
 mod telegram_setup;

@@ -132,3 +132,17 @@ impl Spool {
         Ok(result)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_of_3faf305_loads_whole() {
+        let text = include_str!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/integration/msg/stored/3faf305/every_field/telegram_inbox.json"
+        ));
+        assert_eq!(files::pretty_json(&serde_json::from_str::<Spooled>(text).unwrap()), text);
+    }
+}

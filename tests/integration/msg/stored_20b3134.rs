@@ -1,4 +1,4 @@
-//! Threads of version 1. The files in released/ are as the released binary wrote them, with the Slack that it wrote to.
+//! Threads of version 1. The files in stored/20b3134/ are as that release wrote them, with the Slack that it wrote to.
 
 use serde_json::{Value, json};
 
@@ -12,20 +12,22 @@ const THREAD: &str = "proj/.afk/session.json";
 const INDEX: &str = "home/.afkswitch/threads/7692c3ad3540bb80.json";
 
 fn released() -> Value {
-    serde_json::from_str(include_str!("released/session.json")).unwrap()
+    serde_json::from_str(include_str!("stored/20b3134/session.json")).unwrap()
 }
 
 fn store<P>(away: Away<P>, thread: &Value) -> Away<P> {
-    away.scratch.write("home/.afkswitch/state.json", include_str!("released/state.json"));
-    away.scratch
-        .write(INDEX, include_str!("released/index.json").replace("SCRATCH", away.scratch.root.to_str().unwrap()));
+    away.scratch.write("home/.afkswitch/state.json", include_str!("stored/20b3134/state.json"));
+    away.scratch.write(
+        INDEX,
+        include_str!("stored/20b3134/index.json").replace("SCRATCH", away.scratch.root.to_str().unwrap()),
+    );
     away.scratch.write(THREAD, thread.to_string());
     away
 }
 
 fn upgraded(thread: &Value) -> Away<Slack> {
     let away = store(over_slack(), thread);
-    away.phone.workspace().messages = serde_json::from_str(include_str!("released/slack.json")).unwrap();
+    away.phone.workspace().messages = serde_json::from_str(include_str!("stored/20b3134/slack.json")).unwrap();
     away
 }
 
@@ -59,7 +61,7 @@ fn a_return_straight_after_the_upgrade_reads_the_released_thread() {
 #[test]
 fn the_earliest_thread_file_opens_whole() {
     let with_status = |status: &str| {
-        let mut old: Value = serde_json::from_str(include_str!("released/earliest.json")).unwrap();
+        let mut old: Value = serde_json::from_str(include_str!("stored/20b3134/earliest.json")).unwrap();
         for field in ["owner", "absence", "thread", "last_post", "cursor"] {
             old[field] = released()[field].clone();
         }
