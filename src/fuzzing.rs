@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use crate::host_api::payload::Payload;
-use crate::host_api::transcript::{Sought, Tail};
+use crate::host_api::transcript::{ScanFor, Tail};
 use crate::hosts;
 use crate::msg::transports::{decode_body, slack_text};
 
@@ -12,7 +12,7 @@ pub fn tail(bytes: &[u8]) {
     let [cut, flags, bytes @ ..] = bytes else { return };
     let (head, rest) = bytes.split_at(bytes.len() * usize::from(*cut) / 255);
     for format in hosts::HOOKS.iter().filter_map(|hooks| hooks.transcript) {
-        let scan = |input: &mut dyn Read| Tail::scan(input, flags % 2 == 0, format, Sought::NoticesAndHooks).ok();
+        let scan = |input: &mut dyn Read| Tail::scan(input, flags % 2 == 0, format, ScanFor::NoticesAndHooks).ok();
         assert_eq!(scan(&mut &*bytes), scan(&mut head.chain(rest)));
     }
 }

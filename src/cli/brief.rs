@@ -9,8 +9,8 @@ use super::terminal::{print, print_json, style};
 use crate::msg;
 use crate::presence::absence::Absence;
 use crate::presence::state::{self, State};
-use crate::sessions::brief::{Brief, Briefed, PhoneItem, Unsettled};
-use crate::sessions::page;
+use crate::sessions::brief::{Brief, BriefRow, OpenItem, OpenItemKind};
+use crate::sessions::render;
 use crate::sessions::style::Style;
 use crate::sys::clock::{self, Stamp};
 use crate::sys::env;
@@ -53,10 +53,10 @@ pub fn run(arguments: BriefArguments) -> Result<ExitCode> {
         Some(until) => format!("You were away {span}, from {} to {}.", time(absence.since.at), time(until)),
         None => format!("Away {span}, since {}.", time(absence.since.at)),
     };
-    print(&format!("{title}\n{}", page::text(&brief, Style { is_full: arguments.full, ..style() })))
+    print(&format!("{title}\n{}", render::text(&brief, Style { is_full: arguments.full, ..style() })))
 }
 
-fn as_json(briefed: &Briefed, state: Option<&State>) -> Value {
+fn as_json(briefed: &BriefRow, state: Option<&State>) -> Value {
     let mut row = sessions::as_json(&briefed.session, state);
     row["group"] = json!(briefed.group().names().0);
     row["decided"] = json!(briefed.choices.decided);
@@ -66,11 +66,11 @@ fn as_json(briefed: &Briefed, state: Option<&State>) -> Value {
     row
 }
 
-fn phone_as_json(item: &PhoneItem) -> Value {
+fn phone_as_json(item: &OpenItem) -> Value {
     let (kind, text) = match &item.kind {
-        Unsettled::Question { text, is_posted } => (if *is_posted { "question" } else { "unsent_question" }, text),
-        Unsettled::Unread(text) => ("unread_reply", text),
-        Unsettled::CouldNotLook(why) => ("could_not_look", why),
+        OpenItemKind::Question { text, is_posted } => (if *is_posted { "question" } else { "unsent_question" }, text),
+        OpenItemKind::Unread(text) => ("unread_reply", text),
+        OpenItemKind::CouldNotLook(why) => ("could_not_look", why),
     };
     json!({"session": item.session, "label": item.label, "kind": kind, "text": text})
 }

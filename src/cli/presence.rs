@@ -14,9 +14,10 @@ use crate::presence::absence::Absence;
 use crate::presence::change::{self, Change};
 use crate::presence::note::{self, Note};
 use crate::presence::state::{self, Found, Presence};
-use crate::sessions::brief::{Brief, PhoneItem};
+use crate::sessions::brief::{Brief, OpenItem};
+use crate::sessions::listing::Status;
 use crate::sessions::style::Style;
-use crate::sessions::{page, report};
+use crate::sessions::{render, report};
 use crate::sys::env;
 use crate::sys::error::Result;
 use crate::sys::{clock, text};
@@ -107,17 +108,17 @@ pub fn sessions(
     change: &Change,
     asker: Option<&str>,
     style: Style,
-    phone: fn(&Absence) -> Vec<PhoneItem>,
+    phone: fn(&Absence) -> Vec<OpenItem>,
 ) -> Vec<String> {
     if !change.state.is_away() {
         return change
             .absence
             .iter()
-            .map(|absence| page::text(&Brief::gather(absence, phone(absence), asker), style))
+            .map(|absence| render::text(&Brief::gather(absence, phone(absence), asker), style))
             .collect();
     }
     let listing = report::current(clock::now());
-    let at_work = listing.sessions.iter().filter(|session| ["busy", "waiting"].contains(&session.status()));
+    let at_work = listing.sessions.iter().filter(|session| matches!(session.status(), Status::Busy | Status::Waiting));
     let at_work = at_work.filter_map(|it| Some((it.id.clone(), it.transcript.as_ref()?.changed.unix_timestamp())));
     // Without it, the brief misses only a death in the very step that is under way.
     let _ = env::state_dir().and_then(|dir| change::note_at_work(&dir, at_work));

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::terminal::{print, print_json};
 use crate::presence::state::{self, Found, State};
-use crate::sessions::listing::Listed;
+use crate::sessions::listing::{Liveness, SessionInfo};
 use crate::sessions::report;
-use crate::sessions::standing::Standing;
+use crate::sessions::state::SessionState;
 use crate::sys::clock::{self, Stamp};
 use crate::sys::env;
 use crate::sys::error::Result;
@@ -28,13 +28,20 @@ pub fn run(json: bool) -> Result<ExitCode> {
     print_json(&json!({"ok": true, "command": "sessions", "sessions": sessions, "problem": problem}))
 }
 
-pub fn as_json(session: &Listed, state: Option<&State>) -> Value {
-    let (detail, waiting_for) = match &session.standing {
-        Standing::Idle => (None, None),
-        Standing::Working { step } | Standing::Stopped { step } | Standing::Died { step } => (step.as_ref(), None),
-        Standing::Finished { question, .. } => (question.as_ref(), None),
-        Standing::Dialog { on, call, .. } => (call.as_ref().map(|call| &call.text), Some(on)),
-        Standing::Failed { error } => (Some(error), None),
+pub fn as_json(session: &SessionInfo, state: Option<&State>) -> Value {
+    let (detail, waiting_for) = match &session.state {
+        SessionState::Idle => (None, None),
+        SessionState::Working { step } | SessionState::Stopped { step } | SessionState::Died { step } => {
+            (step.as_ref(), None)
+        }
+        SessionState::Finished { question, .. } => (question.as_ref(), None),
+        SessionState::Dialog { on, call, .. } => (call.as_ref().map(|call| &call.text), Some(on)),
+        SessionState::Failed { error } => (Some(error), None),
+    };
+    let alive = match session.liveness {
+        Liveness::Alive => Some(true),
+        Liveness::Ended => Some(false),
+        Liveness::Unknown => None,
     };
     let stamp = |at| Stamp::of(clock::local(at));
     json!({
@@ -44,17 +51,17 @@ pub fn as_json(session: &Listed, state: Option<&State>) -> Value {
         "folder": session.folder,
         "worktree": session.worktree.name(),
         "branch": session.worktree.branch,
-        "status": session.status(),
+        "status": session.status().name(),
         "waiting_for": waiting_for,
         "last_active": session.last_active().map(stamp),
         "last_message": session.last_words,
         "has_notice": session.has_notice(state),
         "label": session.label,
-        "alive": session.alive,
+        "alive": alive,
         "pid": session.pid,
-        "standing": session.standing.name(),
+        "standing": session.state.name(),
         "detail": detail,
-        "at": (session.standing != Standing::Idle).then(|| stamp(session.at)),
+        "at": (session.state != SessionState::Idle).then(|| stamp(session.at)),
         "event": session.event,
         "resume": session.resume(),
         "problem": session.problem,

@@ -3,12 +3,12 @@
 use time::Duration;
 
 use crate::host_api::event::{Event, Start};
-use crate::host_api::transcript::{Sought, Tail};
+use crate::host_api::transcript::{ScanFor, Tail};
 use crate::presence::notice::Header;
 use crate::presence::state::State;
 
 /// `tail` gives `None` when there is no transcript, and is called only if the answer depends on it.
-pub fn speaks(state: &State, event: Event, tail: impl FnOnce(Sought) -> Option<Tail>) -> bool {
+pub fn speaks(state: &State, event: Event, tail: impl FnOnce(ScanFor) -> Option<Tail>) -> bool {
     let away = state.is_away();
     match event {
         Event::NotOurs => return false,
@@ -21,7 +21,7 @@ pub fn speaks(state: &State, event: Event, tail: impl FnOnce(Sought) -> Option<T
         Event::Start(Start::Subagent) if away => return true,
         Event::Start(Start::Compact | Start::Resume | Start::Subagent) | Event::Prompt | Event::AfterTools => {}
     }
-    let Some(tail) = tail(if away { Sought::Notices } else { Sought::NoticesAndHooks }) else {
+    let Some(tail) = tail(if away { ScanFor::Notices } else { ScanFor::NoticesAndHooks }) else {
         // With no transcript to remember by, the notice would repeat after every tool call.
         return away && event != Event::AfterTools;
     };

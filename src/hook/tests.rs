@@ -5,7 +5,7 @@ use std::io::Read;
 use super::decide::speaks;
 use super::records::Dialect;
 use crate::host_api::event::{Event, Start};
-use crate::host_api::transcript::{Sought, Tail};
+use crate::host_api::transcript::{ScanFor, Tail};
 use crate::hosts;
 use crate::presence::note::Note;
 use crate::presence::notice::{Header, render, render_for_subagent};
@@ -30,10 +30,10 @@ fn present() -> State {
 }
 
 fn tail(dialect: Dialect, bytes: impl Read, is_whole: bool) -> Tail {
-    scan(dialect, bytes, is_whole, Sought::NoticesAndHooks)
+    scan(dialect, bytes, is_whole, ScanFor::NoticesAndHooks)
 }
 
-pub fn scan(dialect: Dialect, bytes: impl Read, is_whole: bool, scope: Sought) -> Tail {
+pub fn scan(dialect: Dialect, bytes: impl Read, is_whole: bool, scope: ScanFor) -> Tail {
     Tail::scan(bytes, is_whole, hosts::hooks_named(dialect.name()).unwrap().transcript.unwrap(), scope).unwrap()
 }
 

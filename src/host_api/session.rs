@@ -3,16 +3,16 @@
 use camino::Utf8PathBuf;
 use time::OffsetDateTime;
 
-use super::mark::Marked;
+use super::file_stamp::FileStamp;
 use super::tool_use::ToolLog;
-use super::trace::Trace;
+use super::turn::TurnRecord;
 use crate::sys::error::{Error, Result};
 
 pub trait Sessions: Sync {
-    fn roster(&self) -> Box<dyn Roster>;
+    fn source(&self) -> Box<dyn SessionSource>;
 
     /// What one line of a transcript says about the turn, in order.
-    fn marks(&self, line: &[u8]) -> Option<Marked>;
+    fn events(&self, line: &[u8]) -> Option<TurnRecord>;
 
     /// The command that continues a session that has ended, up to its id.
     fn resume(&self) -> &'static str;
@@ -24,7 +24,7 @@ pub trait Sessions: Sync {
 
     /// Hands `line` to a session as its next prompt. Returns whether the host queued it, which is not yet a wake.
     #[cfg_attr(not(feature = "msg"), expect(dead_code))]
-    fn ring(&self, _session: &Session, _line: &str) -> Result<bool> {
+    fn wake(&self, _session: &Session, _line: &str) -> Result<bool> {
         Ok(false)
     }
 
@@ -36,7 +36,7 @@ pub trait Sessions: Sync {
 }
 
 /// One host's sessions over time. It is asked every second all night, so it does little until something changes.
-pub trait Roster {
+pub trait SessionSource {
     /// The live sessions, those that it saw alive, and those whose transcripts changed since then.
     /// With them, why it cannot tell which are alive.
     fn look(&mut self, since: OffsetDateTime) -> (Vec<Session>, Option<Error>);
@@ -50,8 +50,8 @@ pub struct Session {
     /// The host's process. A session that `/clear` ended keeps it, and so shares it with its successor.
     pub pid: Option<i32>,
     pub activity: Activity,
-    pub transcript: Option<Trace>,
-    pub subagents: Vec<Trace>,
+    pub transcript: Option<FileStamp>,
+    pub subagents: Vec<FileStamp>,
     /// It has no hooks of ours, unless they were loaded by hand.
     pub predates_install: bool,
 }

@@ -55,21 +55,21 @@ pub struct Tail {
 
 /// What to look for in a tail.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Sought {
+pub enum ScanFor {
     Notices,
     /// `hook_ran_after` too, for which whole tool results must be parsed.
     NoticesAndHooks,
 }
 
 impl Tail {
-    pub fn read(path: &Utf8Path, format: &Format, scope: Sought) -> io::Result<Self> {
+    pub fn read(path: &Utf8Path, format: &Format, scope: ScanFor) -> io::Result<Self> {
         let (mut file, length) = files::open_regular(path)?;
         let start = length.saturating_sub(TAIL_BYTES);
         file.seek(SeekFrom::Start(start))?;
         Self::scan(file, start == 0, format, scope)
     }
 
-    pub fn scan(input: impl Read, is_whole: bool, format: &Format, scope: Sought) -> io::Result<Self> {
+    pub fn scan(input: impl Read, is_whole: bool, format: &Format, scope: ScanFor) -> io::Result<Self> {
         let mut tail = Self { is_whole, ..Self::default() };
         let [notice, compaction] = [format.notice_needle, format.compaction_needle].map(Finder::new);
         let conversation = format.conversation_needles.map(Finder::new);
@@ -86,7 +86,7 @@ impl Tail {
                 tail.newest_notice.is_some() && lines_with(&compaction, after_notice).any(is_compaction);
             let mut lines = lines(block).filter(|line| conversation.iter().any(|needle| needle.find(line).is_some()));
             while let Some(line) =
-                (scope == Sought::NoticesAndHooks && !proof.is_complete).then(|| lines.next()).flatten()
+                (scope == ScanFor::NoticesAndHooks && !proof.is_complete).then(|| lines.next()).flatten()
             {
                 if let Some(TailRecord::Conversation(at, step)) = (format.parse)(line) {
                     proof.add(at, step);

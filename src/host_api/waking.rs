@@ -9,7 +9,7 @@ pub struct Waking {
     pub in_background: &'static str,
     /// Is "0" in a session that nobody attends, which a background task would keep alive.
     pub attended_variable: Option<&'static str>,
-    /// Reads a payload for `afkswitch msg ring`. A host without it is woken by `Sessions::ring`.
+    /// Reads a payload for `afkswitch msg ring`. A host without it is woken by `Sessions::wake`.
     pub bell: Option<fn(&Payload) -> Option<Bell>>,
 }
 

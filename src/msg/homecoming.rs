@@ -14,7 +14,7 @@ use super::store::vigil::Vigil;
 use super::transports::{self, Link};
 use super::unsettled;
 use crate::presence::absence::Absence;
-use crate::sessions::brief::{PhoneItem, Unsettled};
+use crate::sessions::brief::{OpenItem, OpenItemKind};
 use crate::sys::error::{Error, Result};
 use crate::sys::{clock, env};
 
@@ -32,7 +32,7 @@ pub fn end_absence() {
 }
 
 /// For the brief, after one last read of the phone.
-pub fn look(absence: &Absence) -> Vec<PhoneItem> {
+pub fn look(absence: &Absence) -> Vec<OpenItem> {
     gather(absence, |shelf, transport| {
         let (shelf, name, id) = (shelf.clone(), transport.to_owned(), absence.since.text.clone());
         let (sender, receiver) = mpsc::channel();
@@ -48,11 +48,11 @@ pub fn look(absence: &Absence) -> Vec<PhoneItem> {
 }
 
 /// The same for a hook, which never uses the network.
-pub fn recall(absence: &Absence) -> Vec<PhoneItem> {
+pub fn recall(absence: &Absence) -> Vec<OpenItem> {
     gather(absence, |_, _| Err("no watch listened to the end. Run `afkswitch brief` in a terminal to look".into()))
 }
 
-fn gather(absence: &Absence, read: impl Fn(&Shelf, &str) -> Result<(), String>) -> Vec<PhoneItem> {
+fn gather(absence: &Absence, read: impl Fn(&Shelf, &str) -> Result<(), String>) -> Vec<OpenItem> {
     let Ok(shelf) = env::state_dir().map(|dir| Shelf { dir }) else { return Vec::new() };
     // Later, a watch that runs is waiting for the next absence.
     if absence.until.is_some_and(|until| clock::seconds_between(until, clock::now()) < 10) {
@@ -67,10 +67,13 @@ fn gather(absence: &Absence, read: impl Fn(&Shelf, &str) -> Result<(), String>) 
         |transport: &str| vigil.completed.as_ref() == Some(&absence.since.text) && vigil.transport == transport;
     let unread = transports.into_iter().filter_map(|label| {
         let why = read(&shelf, &label).err().filter(|_| !was_heard(&label))?;
-        Some(PhoneItem { session: None, label, kind: Unsettled::CouldNotLook(why) })
+        Some(OpenItem { session: None, label, kind: OpenItemKind::CouldNotLook(why) })
     });
-    let damaged =
-        |error: Error| PhoneItem { session: None, label: "A thread".into(), kind: Unsettled::CouldNotLook(error.what) };
+    let damaged = |error: Error| OpenItem {
+        session: None,
+        label: "A thread".into(),
+        kind: OpenItemKind::CouldNotLook(error.what),
+    };
     let unread: Vec<_> = unread.chain(shelf.unreadable().map(damaged)).collect();
     unsettled::items(&shelf, absence).into_iter().chain(unread).collect()
 }

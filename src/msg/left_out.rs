@@ -2,12 +2,12 @@
 
 use crate::host_api::host::Host;
 use crate::presence::absence::Absence;
-use crate::sessions::brief::PhoneItem;
+use crate::sessions::brief::OpenItem;
 use crate::sys::error::{Error, Result};
 
 pub fn end_absence() {}
 
-pub fn look(_absence: &Absence) -> Vec<PhoneItem> {
+pub fn look(_absence: &Absence) -> Vec<OpenItem> {
     Vec::new()
 }
 

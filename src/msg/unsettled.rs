@@ -5,19 +5,19 @@ use super::store::shelf::{self, Shelf};
 use super::transports::config::Config;
 use crate::presence::absence::Absence;
 use crate::presence::state;
-use crate::sessions::brief::{Brief, PhoneItem, Unsettled};
-use crate::sessions::page;
+use crate::sessions::brief::{Brief, OpenItem, OpenItemKind};
+use crate::sessions::render;
 use crate::sessions::style::Style;
 use crate::sys::clock;
 
 /// The label of what reached no session.
 const STRAY: &str = "No session";
 
-pub fn items(shelf: &Shelf, absence: &Absence) -> Vec<PhoneItem> {
+pub fn items(shelf: &Shelf, absence: &Absence) -> Vec<OpenItem> {
     let mut items = Vec::new();
     for (key, record) in shelf.all() {
         let label = if shelf::is_chat(&key) { STRAY } else { record.thread.label() };
-        let item = |kind| PhoneItem { session: record.session.session.clone(), label: label.into(), kind };
+        let item = |kind| OpenItem { session: record.session.session.clone(), label: label.into(), kind };
         if shelf::is_chat(&key) || record.thread.absence() == absence.since.text {
             items.extend(open(&record.thread).chain(unread(record.thread.unread())).map(item));
         } else {
@@ -29,12 +29,12 @@ pub fn items(shelf: &Shelf, absence: &Absence) -> Vec<PhoneItem> {
     items
 }
 
-fn open(thread: &Thread) -> impl Iterator<Item = Unsettled> {
-    thread.unanswered().map(|it| Unsettled::Question { text: it.text().into(), is_posted: it.is_posted() })
+fn open(thread: &Thread) -> impl Iterator<Item = OpenItemKind> {
+    thread.unanswered().map(|it| OpenItemKind::Question { text: it.text().into(), is_posted: it.is_posted() })
 }
 
-fn unread(replies: Vec<&str>) -> impl Iterator<Item = Unsettled> {
-    replies.into_iter().map(|text| Unsettled::Unread(if text.is_empty() { "[an attachment]" } else { text }.into()))
+fn unread(replies: Vec<&str>) -> impl Iterator<Item = OpenItemKind> {
+    replies.into_iter().map(|text| OpenItemKind::Unread(if text.is_empty() { "[an attachment]" } else { text }.into()))
 }
 
 /// A setting that cannot be read lets nothing out.
@@ -51,5 +51,5 @@ pub fn brief(shelf: &Shelf) -> String {
     // The main chat still holds this very `status`, which would be listed as unread.
     let mut items = items(shelf, &away);
     items.retain(|item| item.label != STRAY);
-    page::text(&Brief::gather(&away, items, None), style())
+    render::text(&Brief::gather(&away, items, None), style())
 }

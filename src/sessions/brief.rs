@@ -2,25 +2,25 @@
 
 use time::OffsetDateTime;
 
-use super::buried;
 use super::choices::Choices;
-use super::listing::Listed;
-use super::standing::Standing;
-use super::survey::Survey;
+use super::earlier_question;
+use super::listing::SessionInfo;
+use super::state::SessionState;
+use super::tracker::SessionTracker;
 use crate::presence::absence::Absence;
 use crate::sys::error::Error;
 
 /// Something between the phone and a session that is still unsettled.
-pub struct PhoneItem {
+pub struct OpenItem {
     /// The session's id, if known.
     pub session: Option<String>,
     /// Stands for the session if that is not in the brief.
     pub label: String,
-    pub kind: Unsettled,
+    pub kind: OpenItemKind,
 }
 
 #[cfg_attr(not(feature = "msg"), expect(dead_code))]
-pub enum Unsettled {
+pub enum OpenItemKind {
     Question {
         text: String,
         is_posted: bool,
@@ -53,50 +53,50 @@ impl Group {
     }
 }
 
-pub struct Briefed {
-    pub session: Listed,
+pub struct BriefRow {
+    pub session: SessionInfo,
     pub choices: Choices,
     pub asked_earlier: Option<String>,
-    pub phone: Vec<PhoneItem>,
+    pub phone: Vec<OpenItem>,
 }
 
 #[derive(Default)]
 pub struct Brief {
     /// In the order of their groups.
-    pub sessions: Vec<Briefed>,
+    pub sessions: Vec<BriefRow>,
     /// What belongs to none of them.
-    pub phone: Vec<PhoneItem>,
+    pub phone: Vec<OpenItem>,
     pub problem: Option<Error>,
 }
 
 impl Brief {
     /// `asker` is the session that it will be shown in, whose last words are on the screen already.
-    pub fn gather(absence: &Absence, mut phone: Vec<PhoneItem>, asker: Option<&str>) -> Self {
+    pub fn gather(absence: &Absence, mut phone: Vec<OpenItem>, asker: Option<&str>) -> Self {
         let since = absence.since.at;
         let earlier = absence.at_work.values().filter_map(|&at| OffsetDateTime::from_unix_timestamp(at).ok());
-        let listing = Survey::once(earlier.fold(since, Ord::min), absence.until, asker);
+        let listing = SessionTracker::once(earlier.fold(since, Ord::min), absence.until, asker);
         let mut sessions = Vec::new();
         for session in listing.sessions {
             let own = phone.extract_if(.., |item| item.session.as_ref() == Some(&session.id)).collect::<Vec<_>>();
             let is_within = session.at >= since && absence.until.is_none_or(|until| session.at <= until);
-            let was_active = match session.standing {
-                Standing::Idle => session.problem.is_some() && session.at >= since,
+            let was_active = match session.state {
+                SessionState::Idle => session.problem.is_some() && session.at >= since,
                 // Either may have begun before the human left.
-                Standing::Working { .. } | Standing::Dialog { .. } if session.alive == Some(true) => {
+                SessionState::Working { .. } | SessionState::Dialog { .. } if session.is_alive() => {
                     !session.began_later
                 }
-                Standing::Working { .. } | Standing::Stopped { .. } | Standing::Died { .. } => {
+                SessionState::Working { .. } | SessionState::Stopped { .. } | SessionState::Died { .. } => {
                     is_within || absence.at_work.contains_key(&session.id)
                 }
                 _ => is_within,
             };
             let Some(host) = session.host.sessions.filter(|_| was_active || !own.is_empty()) else { continue };
             let (choices, asked_earlier) =
-                (Choices::of(&session, host, absence), buried::question(&session, host, absence));
+                (Choices::of(&session, host, absence), earlier_question::question(&session, host, absence));
             let own_question =
-                if let Standing::Finished { question, .. } = &session.standing { question } else { &None };
+                if let SessionState::Finished { question, .. } = &session.state { question } else { &None };
             let asked_earlier = asked_earlier.filter(|earlier| Some(earlier) != own_question.as_ref());
-            let briefed = Briefed { choices, asked_earlier, session, phone: own };
+            let briefed = BriefRow { choices, asked_earlier, session, phone: own };
             let is_news =
                 matches!(briefed.group(), Group::NeedsYou | Group::Failed) || !briefed.choices.decided.is_empty();
             if is_news || asker != Some(&briefed.session.id) {
@@ -108,15 +108,15 @@ impl Brief {
     }
 }
 
-impl Briefed {
+impl BriefRow {
     pub fn group(&self) -> Group {
         let is_owed = !(self.phone.is_empty() && self.choices.put_off.is_empty() && self.choices.declined.is_empty());
-        match self.session.standing {
+        match self.session.state {
             _ if is_owed || self.asked_earlier.is_some() => Group::NeedsYou,
-            Standing::Dialog { .. } | Standing::Finished { question: Some(_), .. } => Group::NeedsYou,
-            Standing::Failed { .. } | Standing::Died { .. } => Group::Failed,
-            Standing::Working { .. } => Group::Running,
-            Standing::Idle | Standing::Finished { .. } | Standing::Stopped { .. } => Group::Finished,
+            SessionState::Dialog { .. } | SessionState::Finished { question: Some(_), .. } => Group::NeedsYou,
+            SessionState::Failed { .. } | SessionState::Died { .. } => Group::Failed,
+            SessionState::Working { .. } => Group::Running,
+            SessionState::Idle | SessionState::Finished { .. } | SessionState::Stopped { .. } => Group::Finished,
         }
     }
 }

@@ -6,10 +6,10 @@ use std::io;
 use camino::Utf8Path;
 use memchr::memmem::{self, Finder};
 
-use super::backwards::{self, Backwards};
-use super::lists::{self, Choice};
-use crate::host_api::mark::TurnMark;
+use super::decisions::{self, Choice};
+use super::reverse::{self, ReverseReader};
 use crate::host_api::session::{Session, Sessions};
+use crate::host_api::turn::TurnEvent;
 use crate::presence::absence::Absence;
 
 /// In lower case. Only a line with one of these is parsed. The text of a refusal has one too.
@@ -44,7 +44,7 @@ impl Choices {
 
     /// Adds them newest first.
     fn read(&mut self, path: &Utf8Path, host: &dyn Sessions, absence: &Absence) -> io::Result<()> {
-        let (mut file, mut lower) = (Backwards::open(path)?, Vec::new());
+        let (mut file, mut lower) = (ReverseReader::open(path)?, Vec::new());
         let needles = NEEDLES.map(Finder::new);
         let has_needle = |text: &[u8]| needles.iter().any(|needle| needle.find(text).is_some());
         // The declined calls that are yet to be found, each with its place in the list.
@@ -53,18 +53,18 @@ impl Choices {
             lower.clear();
             lower.extend(block.iter().map(u8::to_ascii_lowercase));
             let searched = if wanted.is_empty() && !has_needle(&lower) { 0 } else { block.len() };
-            for (line, lower) in backwards::lines(&block[..searched]).zip(backwards::lines(&lower)) {
+            for (line, lower) in reverse::lines(&block[..searched]).zip(reverse::lines(&lower)) {
                 let is_wanted = wanted.keys().any(|id| memmem::find(line, id.as_bytes()).is_some());
-                let Some(marked) = (is_wanted || has_needle(lower)).then(|| host.marks(line)).flatten() else {
+                let Some(record) = (is_wanted || has_needle(lower)).then(|| host.events(line)).flatten() else {
                     continue;
                 };
                 let is_within = |at| at >= absence.since.at && absence.until.is_none_or(|until| at <= until);
-                for mark in marked.marks.into_iter().rev() {
-                    match mark {
-                        TurnMark::Called(call) => drop(wanted.remove(&call.id).map(|n| self.declined[n] = call.text)),
-                        _ if !marked.at.is_some_and(is_within) => {}
-                        TurnMark::Said { text, .. } => self.add(&text),
-                        TurnMark::Answered { id, was_declined: true } => {
+                for event in record.events.into_iter().rev() {
+                    match event {
+                        TurnEvent::Called(call) => drop(wanted.remove(&call.id).map(|n| self.declined[n] = call.text)),
+                        _ if !record.at.is_some_and(is_within) => {}
+                        TurnEvent::Said { text, .. } => self.add(&text),
+                        TurnEvent::Answered { id, was_declined: true } => {
                             wanted.insert(id, self.declined.len());
                             self.declined.push("a dialog".into());
                         }
@@ -72,7 +72,7 @@ impl Choices {
                     }
                 }
             }
-            let newest = backwards::lines(block).find_map(|line| host.marks(line)?.at);
+            let newest = reverse::lines(block).find_map(|line| host.events(line)?.at);
             if newest.is_some_and(|at| at < absence.since.at) {
                 break;
             }
@@ -81,7 +81,7 @@ impl Choices {
     }
 
     fn add(&mut self, words: &str) {
-        for (choice, text) in lists::split(words).0.into_iter().rev() {
+        for (choice, text) in decisions::split(words).0.into_iter().rev() {
             match choice {
                 Choice::Decided => self.decided.push(text),
                 Choice::PutOff | Choice::Open => self.put_off.push(text),

@@ -1,15 +1,15 @@
 //! The sessions on this machine, and how people read them.
 
-mod backwards;
 pub mod brief;
-mod buried;
 mod choices;
+mod decisions;
+mod earlier_question;
+mod last_turn;
 pub mod listing;
-mod lists;
-pub mod page;
+pub mod render;
 pub mod report;
-pub mod standing;
+mod reverse;
+pub mod state;
 pub mod style;
-pub mod survey;
-mod trail;
+pub mod tracker;
 pub mod words;

@@ -1,8 +1,8 @@
 //! How a session's standing is put to people. Others' words are quoted, and their further lines indented.
 
-use super::listing::Listed;
-use super::standing::Standing;
-use super::{lists, words};
+use super::listing::{Liveness, SessionInfo};
+use super::state::SessionState;
+use super::{decisions, words};
 use crate::sys::text;
 
 /// Of words that do not need the human.
@@ -29,33 +29,35 @@ impl Style {
         if self.is_full { whole(words) } else { words::cut(words, LIMIT) }
     }
 
-    pub fn standing(self, session: &Listed) -> String {
+    pub fn state(self, session: &SessionInfo) -> String {
         let with = |lead: &str, joint: &str, quoted: Option<String>| match quoted.filter(|_| self.has_quotes) {
             Some(quoted) => format!("{lead}{joint}{quoted}"),
             None => lead.to_owned(),
         };
         let step = |step: &Option<String>| step.as_ref().map(|step| self.cut(step));
-        match &session.standing {
-            Standing::Idle => match &session.problem {
+        match &session.state {
+            SessionState::Idle => match &session.problem {
                 Some(problem) => format!("its transcript cannot be read: {}", text::one_line(problem, 200)),
                 None => "idle".into(),
             },
-            Standing::Working { step: at } if session.alive.is_none() => with("last seen working", ": ", step(at)),
-            Standing::Working { step: at } => with("working", ": ", step(at)),
-            Standing::Stopped { step: at } => with("stopped in mid-turn", ", at: ", step(at)),
-            Standing::Died { step: at } => with("died in mid-turn", ", at: ", step(at)),
-            Standing::Failed { error } => format!("failed: {}", whole(error)),
-            Standing::Dialog { on, call, is_subagent } => {
+            SessionState::Working { step: at } if session.liveness == Liveness::Unknown => {
+                with("last seen working", ": ", step(at))
+            }
+            SessionState::Working { step: at } => with("working", ": ", step(at)),
+            SessionState::Stopped { step: at } => with("stopped in mid-turn", ", at: ", step(at)),
+            SessionState::Died { step: at } => with("died in mid-turn", ", at: ", step(at)),
+            SessionState::Failed { error } => format!("failed: {}", whole(error)),
+            SessionState::Dialog { on, call, is_subagent } => {
                 let lead = format!("waiting: {}", text::one_line(on, 60));
                 let lead = if *is_subagent { lead + " in a subagent" } else { lead };
                 with(&lead, ": ", call.as_ref().map(|call| whole(&call.text)))
             }
-            Standing::Finished { question: Some(_), .. } if !self.has_quotes => "asks a question".into(),
-            Standing::Finished { words, .. } if words.is_empty() || !self.has_quotes => "finished".into(),
-            Standing::Finished { words, .. } if self.is_full => format!("\"{}\"", whole(words)),
-            Standing::Finished { question: Some(question), .. } => format!("asks \"{}\"", whole(question)),
+            SessionState::Finished { question: Some(_), .. } if !self.has_quotes => "asks a question".into(),
+            SessionState::Finished { words, .. } if words.is_empty() || !self.has_quotes => "finished".into(),
+            SessionState::Finished { words, .. } if self.is_full => format!("\"{}\"", whole(words)),
+            SessionState::Finished { question: Some(question), .. } => format!("asks \"{}\"", whole(question)),
             // The choices have lines of their own.
-            Standing::Finished { words, .. } => match lists::split(words).1 {
+            SessionState::Finished { words, .. } => match decisions::split(words).1 {
                 others if others.is_empty() => "finished".into(),
                 others => format!("\"{}\"", self.cut(&others)),
             },

@@ -1,8 +1,8 @@
 //! Claude Code.
 
 mod agents;
+mod events;
 mod hook;
-mod marks;
 mod sessions;
 mod settings;
 mod setup;
@@ -27,5 +27,5 @@ pub static HOST: Host = Host {
     can_sleep: true,
     waking: Some(&waking::WAKING),
     setup: &setup::Plugin,
-    sessions: Some(&sessions::Agents),
+    sessions: Some(&sessions::ClaudeSessions),
 };

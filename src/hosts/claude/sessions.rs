@@ -7,26 +7,30 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 use time::OffsetDateTime;
 
-use super::{agents, marks, setup, tool_log};
-use crate::host_api::mark::Marked;
-use crate::host_api::session::{Activity, Roster, Session, Sessions};
+use super::{agents, events, setup, tool_log};
+use crate::host_api::file_stamp::{FileStamp, children};
+use crate::host_api::session::{Activity, Session, SessionSource, Sessions};
 use crate::host_api::tool_use::ToolLog;
-use crate::host_api::trace::{Trace, children};
+use crate::host_api::turn::TurnRecord;
 use crate::sys::error::Error;
 use crate::sys::{clock, env, platform};
 
 /// A listing costs a fifth of a second, so this is for what no file shows.
 const RARELY: Duration = Duration::from_secs(60);
 
-pub struct Agents;
+pub struct ClaudeSessions;
 
-impl Sessions for Agents {
-    fn roster(&self) -> Box<dyn Roster> {
-        Box::new(Projects { config: setup::folder().ok(), program: env::which("claude"), ..Projects::default() })
+impl Sessions for ClaudeSessions {
+    fn source(&self) -> Box<dyn SessionSource> {
+        Box::new(ClaudeSource {
+            config: setup::folder().ok(),
+            program: env::which("claude"),
+            ..ClaudeSource::default()
+        })
     }
 
-    fn marks(&self, line: &[u8]) -> Option<Marked> {
-        marks::read(line)
+    fn events(&self, line: &[u8]) -> Option<TurnRecord> {
+        events::read(line)
     }
 
     fn resume(&self) -> &'static str {
@@ -39,12 +43,12 @@ impl Sessions for Agents {
 }
 
 #[derive(Default)]
-struct Projects {
+struct ClaudeSource {
     config: Option<Utf8PathBuf>,
     program: Option<Utf8PathBuf>,
     known: BTreeMap<String, Known>,
     /// The folder of status files at the last listing. It changes when a session starts or exits.
-    statuses: Option<Trace>,
+    statuses: Option<FileStamp>,
     due: Option<Instant>,
     failures: u32,
     problem: Option<Error>,
@@ -54,21 +58,21 @@ struct Projects {
 struct Known {
     session: Session,
     /// As it was at the last listing. While it holds, so does what that listing said.
-    sign: Sign,
+    sign: Fingerprint,
     /// It writes and is not listed, as in a container that shares the folder. Its silence is no death.
     is_out_of_sight: bool,
 }
 
 /// A file that changes with the session's status, and whether its process has gone.
-type Sign = (Option<Trace>, bool);
+type Fingerprint = (Option<FileStamp>, bool);
 
-impl Roster for Projects {
+impl SessionSource for ClaudeSource {
     fn look(&mut self, since: OffsetDateTime) -> (Vec<Session>, Option<Error>) {
         let Some(config) = self.config.clone() else { return (Vec::new(), None) };
-        let mut has_changed = Trace::of(&config.join("sessions")) != self.statuses;
+        let mut has_changed = FileStamp::of(&config.join("sessions")) != self.statuses;
         for known in self.known.values_mut() {
             let session = &mut known.session;
-            session.transcript = Trace::of(&transcript(&config, session));
+            session.transcript = FileStamp::of(&transcript(&config, session));
             if matches!(session.activity, Activity::Waiting(..)) {
                 session.subagents = subagents(session);
             }
@@ -86,10 +90,10 @@ impl Roster for Projects {
     }
 }
 
-impl Projects {
+impl ClaudeSource {
     fn list(&mut self, config: &Utf8Path, since: OffsetDateTime) {
         let started = clock::now();
-        self.statuses = Trace::of(&config.join("sessions"));
+        self.statuses = FileStamp::of(&config.join("sessions"));
         // Before the listing, so that a session which starts meanwhile is not taken for dead.
         let files = transcripts(config);
         for (id, file) in files.iter().filter(|(_, file)| file.has_changed_since(since)) {
@@ -117,7 +121,7 @@ impl Projects {
             let file = file.filter(|(id, _)| id.strip_prefix(&session.id).is_some_and(is_rest_of_id));
             session.id = file.map_or(session.id, |(id, _)| id.clone());
             session.transcript =
-                Trace::of(&file.map_or_else(|| transcript(config, &session), |file| file.1.path.clone()));
+                FileStamp::of(&file.map_or_else(|| transcript(config, &session), |file| file.1.path.clone()));
             if let (Some(old), "") = (gone.remove(&session.id), session.folder.as_str()) {
                 session.folder = old.session.folder;
             }
@@ -158,11 +162,11 @@ fn is_live(session: &Session) -> bool {
 }
 
 /// The host rewrites this with each change of status, some of which leave nothing in the transcript.
-fn status_file(config: &Utf8Path, session: &Session) -> Option<Trace> {
-    Trace::of(&config.join(format!("sessions/{}.json", session.pid?)))
+fn status_file(config: &Utf8Path, session: &Session) -> Option<FileStamp> {
+    FileStamp::of(&config.join(format!("sessions/{}.json", session.pid?)))
 }
 
-fn sign(config: &Utf8Path, session: &Session) -> Sign {
+fn sign(config: &Utf8Path, session: &Session) -> Fingerprint {
     if !is_live(session) {
         return (session.transcript.clone(), false);
     }
@@ -180,9 +184,9 @@ fn transcript(config: &Utf8Path, session: &Session) -> Utf8PathBuf {
 }
 
 /// By session id. One that moved to another project may have left an older file behind.
-fn transcripts(config: &Utf8Path) -> BTreeMap<String, Trace> {
-    let mut files = BTreeMap::<String, Trace>::new();
-    for file in children(&config.join("projects")).flat_map(|project| Trace::all_in(&project)) {
+fn transcripts(config: &Utf8Path) -> BTreeMap<String, FileStamp> {
+    let mut files = BTreeMap::<String, FileStamp>::new();
+    for file in children(&config.join("projects")).flat_map(|project| FileStamp::all_in(&project)) {
         let id = file.path.file_stem().unwrap_or_default();
         if files.get(id).is_none_or(|other| other.changed < file.changed) {
             files.insert(id.into(), file);
@@ -191,12 +195,12 @@ fn transcripts(config: &Utf8Path) -> BTreeMap<String, Trace> {
     files
 }
 
-fn subagents(session: &Session) -> Vec<Trace> {
+fn subagents(session: &Session) -> Vec<FileStamp> {
     let folder = session.transcript.as_ref().map(|file| file.path.with_extension("").join("subagents"));
-    folder.iter().flat_map(|folder| Trace::all_in(folder)).collect()
+    folder.iter().flat_map(|folder| FileStamp::all_in(folder)).collect()
 }
 
-fn from_transcript(id: &str, file: &Trace) -> Option<Session> {
+fn from_transcript(id: &str, file: &FileStamp) -> Option<Session> {
     let mut name = None;
     let folder = file.head().filter_map(|line| serde_json::from_slice::<Value>(&line).ok()).find_map(|record| {
         name = record["customTitle"].as_str().map(String::from).or(name.take());

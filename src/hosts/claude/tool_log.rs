@@ -8,8 +8,8 @@ use serde_json::Value;
 use time::OffsetDateTime;
 
 use super::setup;
+use crate::host_api::file_stamp::{FileStamp, children};
 use crate::host_api::tool_use::ToolUse;
-use crate::host_api::trace::{Trace, children};
 use crate::sys::error::{Error, Result};
 use crate::sys::{clock, files};
 
@@ -26,12 +26,12 @@ struct Blocks {
 
 pub fn read(session: &str, tools: &[&str], since: OffsetDateTime) -> Result<Vec<ToolUse>> {
     let projects = setup::folder()?.join("projects");
-    let own = children(&projects).filter_map(|project| Trace::of(&project.join(format!("{session}.jsonl"))));
+    let own = children(&projects).filter_map(|project| FileStamp::of(&project.join(format!("{session}.jsonl"))));
     let own = own.max_by_key(|file| file.changed).ok_or_else(|| {
         let what = format!("this session has no transcript in {projects}, so its tool calls cannot be read");
         Error::new("no_transcript", what, "Start it without --no-session-persistence, or use another transport.")
     })?;
-    let subagents = Trace::all_in(&own.path.with_extension("").join("subagents"));
+    let subagents = FileStamp::all_in(&own.path.with_extension("").join("subagents"));
     let mut uses = Vec::new();
     for file in subagents.chain([own]).filter(|file| file.has_changed_since(since)) {
         let found = files::open_regular(&file.path).and_then(|(opened, _)| scan(BufReader::new(opened), tools));

@@ -1,9 +1,9 @@
 //! Codex.
 
 mod config;
+mod events;
 mod hook;
 mod hook_file;
-mod marks;
 mod sessions;
 mod setup;
 mod transcript;
@@ -29,5 +29,5 @@ pub static HOST: Host = Host {
         bell: None,
     }),
     setup: &setup::Skills,
-    sessions: Some(&sessions::Rollouts),
+    sessions: Some(&sessions::CodexSessions),
 };

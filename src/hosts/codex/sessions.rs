@@ -10,11 +10,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 use time::OffsetDateTime;
 
-use super::marks;
+use super::events;
 use super::setup::folder;
-use crate::host_api::mark::Marked;
-use crate::host_api::session::{Activity, Roster, Session, Sessions};
-use crate::host_api::trace::{Trace, children};
+use crate::host_api::file_stamp::{FileStamp, children};
+use crate::host_api::session::{Activity, Session, SessionSource, Sessions};
+use crate::host_api::turn::TurnRecord;
 use crate::sys::error::{Error, Result};
 use crate::sys::{env, files, process, text};
 
@@ -22,15 +22,15 @@ const LOCKS: &str = "thread-writer-locks";
 /// How often every rollout is looked at, for what no folder's time shows.
 const RARELY: Duration = Duration::from_secs(15);
 
-pub struct Rollouts;
+pub struct CodexSessions;
 
-impl Sessions for Rollouts {
-    fn roster(&self) -> Box<dyn Roster> {
-        Box::new(Days { home: folder().ok(), ..Days::default() })
+impl Sessions for CodexSessions {
+    fn source(&self) -> Box<dyn SessionSource> {
+        Box::new(CodexSource { home: folder().ok(), ..CodexSource::default() })
     }
 
-    fn marks(&self, line: &[u8]) -> Option<Marked> {
-        marks::read(line)
+    fn events(&self, line: &[u8]) -> Option<TurnRecord> {
+        events::read(line)
     }
 
     fn resume(&self) -> &'static str {
@@ -41,7 +41,7 @@ impl Sessions for Rollouts {
         true
     }
 
-    fn ring(&self, session: &Session, line: &str) -> Result<bool> {
+    fn wake(&self, session: &Session, line: &str) -> Result<bool> {
         // `codex queue` takes a message for any thread, and an unloaded one would run it whenever it is resumed.
         if loaded(&folder()?, &session.id).ok().flatten().is_none() {
             return Ok(false);
@@ -56,26 +56,26 @@ impl Sessions for Rollouts {
 }
 
 #[derive(Default)]
-struct Days {
+struct CodexSource {
     home: Option<Utf8PathBuf>,
     /// By rollout, each with the session that it is a subagent of.
     known: BTreeMap<Utf8PathBuf, (Session, Option<String>)>,
     /// Folders as they were at the last search. A change in one may be a new session.
-    folders: Vec<(Utf8PathBuf, Option<Trace>)>,
+    folders: Vec<(Utf8PathBuf, Option<FileStamp>)>,
     due: Option<Instant>,
 }
 
-impl Roster for Days {
+impl SessionSource for CodexSource {
     fn look(&mut self, since: OffsetDateTime) -> (Vec<Session>, Option<Error>) {
         let Some(home) = self.home.clone() else { return (Vec::new(), None) };
         let is_due = self.due.is_none_or(|due| due <= Instant::now())
-            || self.folders.iter().any(|(folder, seen)| Trace::of(folder) != *seen);
+            || self.folders.iter().any(|(folder, seen)| FileStamp::of(folder) != *seen);
         if is_due {
             self.search(&home, since);
         }
         let mut subagents = BTreeMap::<_, Vec<_>>::new();
         for (rollout, (session, parent)) in &mut self.known {
-            let file = Trace::of(rollout);
+            let file = FileStamp::of(rollout);
             // Trying a free lock takes it for an instant, so that is done as seldom as may be.
             if is_due || session.activity != Activity::Ended || file != session.transcript {
                 session.activity = activity(&home, &session.id, file.as_ref());
@@ -98,9 +98,9 @@ impl Roster for Days {
     }
 }
 
-impl Days {
+impl CodexSource {
     fn search(&mut self, home: &Utf8Path, since: OffsetDateTime) {
-        let seen = |folder: &Utf8Path| (folder.to_owned(), Trace::of(folder));
+        let seen = |folder: &Utf8Path| (folder.to_owned(), FileStamp::of(folder));
         let mut folders = vec![seen(&home.join(LOCKS)), seen(&home.join("sessions"))];
         let locks = children(&home.join(LOCKS)).filter_map(|lock| Some(lock.file_stem()?.to_owned()));
         let is_loaded = |id: &String| !id.starts_with('.') && loaded(home, id).is_ok_and(|since| since.is_some());
@@ -113,7 +113,7 @@ impl Days {
             // A thread's rollout appears with its first prompt, under the day on which it was opened.
             folders.extend(level.iter().rev().take(7).map(|folder| seen(folder)));
         }
-        for file in level.iter().flat_map(|day| Trace::all_in(day)) {
+        for file in level.iter().flat_map(|day| FileStamp::all_in(day)) {
             let name = file.path.file_stem().unwrap_or_default();
             let is_loaded = name.match_indices('-').any(|(dash, _)| unfound.remove(&name[dash + 1..]));
             if (is_loaded || file.has_changed_since(since)) && !self.known.contains_key(&file.path) {
@@ -128,7 +128,7 @@ impl Days {
     }
 }
 
-fn about(rollout: &Trace) -> Option<(Session, Option<String>)> {
+fn about(rollout: &FileStamp) -> Option<(Session, Option<String>)> {
     let first: Value = serde_json::from_slice(&rollout.head().next()?).ok()?;
     let about = &first["payload"];
     let session =
@@ -137,7 +137,7 @@ fn about(rollout: &Trace) -> Option<(Session, Option<String>)> {
     Some((session, parent))
 }
 
-fn activity(home: &Utf8Path, id: &str, rollout: Option<&Trace>) -> Activity {
+fn activity(home: &Utf8Path, id: &str, rollout: Option<&FileStamp>) -> Activity {
     match loaded(home, id) {
         // Resuming writes nothing, not even an end to the turn that a crash cut short.
         Ok(Some(since)) if rollout.is_some_and(|file| file.changed + Duration::from_secs(2) < since) => Activity::Idle,

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::host_api::mark;
 use crate::host_api::transcript::{Format, Step, TailRecord};
+use crate::host_api::turn;
 use crate::presence::notice::Header;
 use crate::sys::clock;
 
@@ -70,5 +70,5 @@ fn notice(message: &Item) -> Option<Header> {
     if kinds.is_some_and(|kinds| kinds.iter().all(|kind| kind != "hooks.additional_context")) {
         return None;
     }
-    mark::texts(message.content?).iter().rev().find_map(|text| Header::find(text))
+    turn::texts(message.content?).iter().rev().find_map(|text| Header::find(text))
 }

@@ -15,7 +15,7 @@ use crate::msg::store::owner::{Caller, Owner};
 use crate::msg::store::shelf::{self, Record, Shelf};
 use crate::msg::transports::interface::IN_LINE;
 use crate::msg::transports::{self, Link};
-use crate::sessions::survey::Survey;
+use crate::sessions::tracker::SessionTracker;
 use crate::sys::error::{Error, Result};
 use crate::sys::{clock, platform};
 
@@ -38,8 +38,8 @@ pub fn own_thread(shelf: &Shelf, caller: &Caller, verb: &Verb) -> Result<Option<
 /// After `/clear` any verb finds the process's thread. After a restart, `open` takes the one left in its worktree.
 fn left_behind(shelf: &Shelf, caller: &Caller, is_opening: bool) -> Option<String> {
     let alive = LazyCell::new(|| {
-        let listing = Survey::once(clock::now(), None, None);
-        let alive = listing.sessions.into_iter().filter(|session| session.alive == Some(true));
+        let listing = SessionTracker::once(clock::now(), None, None);
+        let alive = listing.sessions.into_iter().filter(|session| session.is_alive());
         alive.map(|listed| Some(listed.session.id)).collect::<Vec<_>>()
     });
     let is_cleared = |old: &Owner| old.pid.is_some() && old.pid == caller.owner.pid;

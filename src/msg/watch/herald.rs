@@ -9,8 +9,8 @@ use crate::msg::chat;
 use crate::msg::protocol::signals::{Departure, Input, Report, Tone};
 use crate::msg::store::shelf::Record;
 use crate::msg::unsettled;
-use crate::sessions::listing::{Listed, Listing};
-use crate::sessions::standing::Standing;
+use crate::sessions::listing::{Listing, SessionInfo};
+use crate::sessions::state::SessionState;
 use crate::sys::clock;
 use crate::sys::error::Result;
 
@@ -35,17 +35,17 @@ impl Herald {
     }
 
     pub fn report(&mut self, keeper: &mut Keeper, all: &Listing, away: &Departure, log: &Journal) -> Vec<Result<()>> {
-        let is_new = |it: &&Listed| {
-            !matches!(it.standing, Standing::Idle | Standing::Working { .. })
+        let is_new = |it: &&SessionInfo| {
+            !matches!(it.state, SessionState::Idle | SessionState::Working { .. })
                 && clock::millis(it.at) >= away.began(0)
                 && self.settled.get(&it.id) != Some(&it.event)
         };
         let mut news: Vec<_> = all.sessions.iter().filter(is_new).collect();
         news.sort_by_key(|session| session.at);
-        let is_at_work = |it: &Listed| it.alive != Some(false) && matches!(it.standing, Standing::Working { .. });
+        let is_at_work = |it: &SessionInfo| !it.has_ended() && matches!(it.state, SessionState::Working { .. });
         // Of several that finish between two looks, one was the last at work.
         let last = news.iter().rposition(|it| reports::is_finish(it)).filter(|_| !all.sessions.iter().any(is_at_work));
-        let report = |(n, session): (usize, &Listed)| {
+        let report = |(n, session): (usize, &SessionInfo)| {
             queue(keeper, session, last == Some(n), away, log)?;
             self.settled.insert(session.id.clone(), session.event.clone());
             Ok(())
@@ -54,8 +54,8 @@ impl Herald {
     }
 }
 
-fn queue(keeper: &mut Keeper, session: &Listed, is_last: bool, away: &Departure, journal: &Journal) -> Result<()> {
-    let was_replaced = |it: &Record| session.alive != Some(true) && it.session.former.contains(&session.id);
+fn queue(keeper: &mut Keeper, session: &SessionInfo, is_last: bool, away: &Departure, journal: &Journal) -> Result<()> {
+    let was_replaced = |it: &Record| !session.is_alive() && it.session.former.contains(&session.id);
     let is_old = keeper.records().values().any(|it| it.thread.has_reported(&session.event) || was_replaced(it));
     let Some(mut report) = reports::of(session, is_last, unsettled::style()).filter(|_| !is_old) else { return Ok(()) };
     let link = keeper.chat.link;
@@ -73,6 +73,6 @@ fn queue(keeper: &mut Keeper, session: &Listed, is_last: bool, away: &Departure,
     drop(desk);
     keeper.refresh();
     // A task's output can reach a model, so it holds no words of any session's.
-    journal.log(&format!("{}: {}", session.label, session.standing.name()));
+    journal.log(&format!("{}: {}", session.label, session.state.name()));
     Ok(())
 }

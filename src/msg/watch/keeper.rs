@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::reports;
-use crate::host_api::trace::Trace;
+use crate::host_api::file_stamp::FileStamp;
 use crate::msg::chat::{self, Chat};
 use crate::msg::protocol::signals::{Departure, Input};
 use crate::msg::store::desk::{self, Desk};
@@ -12,8 +12,8 @@ use crate::msg::store::owner::Owner;
 use crate::msg::store::shelf::Record;
 use crate::msg::unsettled;
 use crate::presence::ring;
-use crate::sessions::listing::{Listed, Listing};
-use crate::sessions::standing::Standing;
+use crate::sessions::listing::{Listing, SessionInfo};
+use crate::sessions::state::SessionState;
 use crate::sys::clock;
 use crate::sys::error::Result;
 
@@ -24,7 +24,7 @@ pub struct Keeper<'a> {
     pub chat: Chat<'a>,
 }
 
-pub fn owner(session: &Listed) -> Owner {
+pub fn owner(session: &SessionInfo) -> Owner {
     let worktree = session.worktree.root.clone();
     Owner { session: Some(session.id.clone()), pid: session.pid, worktree, former: Vec::new() }
 }
@@ -47,7 +47,7 @@ impl<'a> Keeper<'a> {
     }
 
     /// Brings a live session's thread into this absence, so that a reply in it is heard.
-    pub fn enrol(&mut self, session: &Listed, away: &Departure) -> Result<()> {
+    pub fn enrol(&mut self, session: &SessionInfo, away: &Departure) -> Result<()> {
         let (key, owner) = (chat::key_of(self.records(), &session.id), owner(session));
         if let Some(Record { session: known, thread, .. }) = self.records().get(&key) {
             let is_known = known.session == owner.session && (known.pid == owner.pid || owner.pid.is_none());
@@ -74,10 +74,11 @@ impl<'a> Keeper<'a> {
         let Some(wanted) = desk::wanted_ring(shelf, key, thread) else { return Ok(()) };
         let id = record.session.session.as_ref();
         let session = listing.sessions.iter().find(|it| id == Some(&it.id));
-        let is_idle = |it: &&Listed| !matches!(it.standing, Standing::Working { .. } | Standing::Dialog { .. });
+        let is_idle =
+            |it: &&SessionInfo| !matches!(it.state, SessionState::Working { .. } | SessionState::Dialog { .. });
         // A turn may have begun since the listing, and a ring through the host would cost it another.
-        let is_as_listed = |it: &&Listed| it.transcript.as_ref().is_none_or(Trace::is_current);
-        let sleeper = session.filter(is_idle).filter(|it| it.alive == Some(true) && !thread.has_rung(&wanted));
+        let is_as_listed = |it: &&SessionInfo| it.transcript.as_ref().is_none_or(FileStamp::is_current);
+        let sleeper = session.filter(is_idle).filter(|it| it.is_alive() && !thread.has_rung(&wanted));
         let sleeper = sleeper.filter(is_as_listed);
         let is_silent = id.is_some_and(|id| !desk::ring_holds(shelf, id, &wanted));
         if !(is_silent || sleeper.is_some() || thread.is_overdue(now)) {
@@ -89,7 +90,7 @@ impl<'a> Keeper<'a> {
             desk.run(Input::Overdue(reports::overdue(thread.label(), session, unsettled::style())))?;
         }
         if let Some(sleeper) = sleeper.filter(|_| desk.thread.ring(now).is_some()) {
-            let rung = sleeper.host.sessions.map_or(Ok(false), |sessions| sessions.ring(sleeper, ring::LINE));
+            let rung = sleeper.host.sessions.map_or(Ok(false), |sessions| sessions.wake(sleeper, ring::LINE));
             desk.run(Input::Rung(wanted))?;
             rung?;
         }

@@ -4,8 +4,8 @@ use super::start::IDLE_WORDS;
 use crate::msg::protocol::route;
 use crate::msg::protocol::signals::{Report, Tone};
 use crate::msg::protocol::words as post;
-use crate::sessions::listing::Listed;
-use crate::sessions::standing::Standing;
+use crate::sessions::listing::{SessionInfo, Status};
+use crate::sessions::state::SessionState;
 use crate::sessions::style::Style;
 use crate::sessions::words;
 use crate::sys::text;
@@ -14,43 +14,44 @@ const WORDS: usize = 600;
 const COMMAND: usize = 3000;
 
 /// A dialog from before the absence gets no post of its own.
-pub fn hello(sessions: &[Listed]) -> String {
-    let name = |it: &Listed| format!("{}{}", it.label, if it.status() == "waiting" { " at a dialog" } else { "" });
-    let mut names: Vec<_> = sessions.iter().filter(|it| it.alive == Some(true)).map(name).collect();
+pub fn hello(sessions: &[SessionInfo]) -> String {
+    let name =
+        |it: &SessionInfo| format!("{}{}", it.label, if it.status() == Status::Waiting { " at a dialog" } else { "" });
+    let mut names: Vec<_> = sessions.iter().filter(|it| it.is_alive()).map(name).collect();
     names.sort();
     format!("Watching. {}", route::help(&names.iter().map(String::as_str).collect::<Vec<_>>()))
 }
 
 /// A turn that only started the watch is none.
-pub fn is_finish(session: &Listed) -> bool {
-    matches!(&session.standing, Standing::Finished { words, .. } if words.trim() != IDLE_WORDS)
+pub fn is_finish(session: &SessionInfo) -> bool {
+    matches!(&session.state, SessionState::Finished { words, .. } if words.trim() != IDLE_WORDS)
 }
 
 /// `is_last` says that no other session is at work.
-pub fn of(session: &Listed, is_last: bool, style: Style) -> Option<Report> {
+pub fn of(session: &SessionInfo, is_last: bool, style: Style) -> Option<Report> {
     let label = &session.label;
     let quoted = |lead: &str, text: Option<&str>, limit| {
         let text = text.and_then(|text| post::clean(&first(text, limit)).ok()).filter(|_| style.has_quotes);
         text.map(|text| format!("{lead}{text}"))
     };
     let resume = || session.resume().map(|command| format!("Resume it with: {command}\nA reply here is kept for it."));
-    let (tone, text, words) = match &session.standing {
-        Standing::Idle | Standing::Working { .. } | Standing::Stopped { .. } => return None,
-        Standing::Finished { .. } if !is_finish(session) => return None,
-        Standing::Finished { words, question: Some(question) } if style.has_quotes => {
+    let (tone, text, words) = match &session.state {
+        SessionState::Idle | SessionState::Working { .. } | SessionState::Stopped { .. } => return None,
+        SessionState::Finished { .. } if !is_finish(session) => return None,
+        SessionState::Finished { words, question: Some(question) } if style.has_quotes => {
             let asked = post::clean(&last(if fits(words) { words } else { question }, WORDS)).ok();
             (Tone::Asks, format!("{label} asks: {}", asked.as_deref().unwrap_or_default()), asked)
         }
-        Standing::Finished { words, question: Some(_) } => {
+        SessionState::Finished { words, question: Some(_) } => {
             (Tone::Calls, format!("{label} finished its turn with a question."), Some(words.clone()))
         }
-        Standing::Finished { words, .. } => {
+        SessionState::Finished { words, .. } => {
             let shown = if fits(words) { words.clone() } else { words::cut(words, WORDS) };
             let shown = quoted(": ", Some(&shown), WORDS).unwrap_or(".".into());
             let (tone, end) = if is_last { (Tone::Rings, "\nNo session is at work now.") } else { (Tone::Quiet, "") };
             (tone, format!("{label} finished{shown}{end}"), Some(words.clone()).filter(|it| !it.is_empty()))
         }
-        Standing::Dialog { on, call, is_subagent } => {
+        SessionState::Dialog { on, call, is_subagent } => {
             let (on, by) = (text::one_line(on, 60), if *is_subagent { " in a subagent" } else { "" });
             let call = quoted("\n", call.as_ref().map(|call| &*call.text), COMMAND).unwrap_or_default();
             (
@@ -59,11 +60,11 @@ pub fn of(session: &Listed, is_last: bool, style: Style) -> Option<Report> {
                 None,
             )
         }
-        Standing::Failed { error } => {
+        SessionState::Failed { error } => {
             let next = resume().unwrap_or("Any reply makes it try again.".into());
             (Tone::Calls, format!("{label} failed: {}\n{next}", text::one_line(error, WORDS)), None)
         }
-        Standing::Died { step } => {
+        SessionState::Died { step } => {
             let step = quoted("\nIts last step: ", step.as_deref(), WORDS).unwrap_or_default();
             let next = resume().map(|next| format!("\n{next}")).unwrap_or_default();
             (Tone::Calls, format!("{label} died in mid-turn.{step}{next}"), None)
@@ -78,18 +79,18 @@ pub fn for_main_chat(report: Report) -> Report {
 }
 
 /// Why a reply has not been read. `session` is `None` if no host lists it.
-pub fn overdue(label: &str, session: Option<&Listed>, style: Style) -> String {
-    let why = match session.map(|it| (it, &it.standing)) {
-        Some((it, _)) if it.alive == Some(false) => {
+pub fn overdue(label: &str, session: Option<&SessionInfo>, style: Style) -> String {
+    let why = match session.map(|it| (it, &it.state)) {
+        Some((it, _)) if it.has_ended() => {
             let resume = it.resume().map(|command| format!(" Resume it with: {command}"));
             format!("the session has ended.{}", resume.unwrap_or_default())
         }
-        Some((_, Standing::Dialog { .. })) => "it is at a dialog, which only the keyboard can answer.".into(),
-        Some((_, Standing::Working { step: Some(step) })) if style.has_quotes => {
+        Some((_, SessionState::Dialog { .. })) => "it is at a dialog, which only the keyboard can answer.".into(),
+        Some((_, SessionState::Working { step: Some(step) })) if style.has_quotes => {
             format!("it is in a long step, and hears you after it: {}", text::one_line(step, 200))
         }
-        Some((_, Standing::Working { .. })) => "it is in a long step, and hears you after it.".into(),
-        Some((_, Standing::Failed { .. })) => "it still fails. Another reply makes it try again.".into(),
+        Some((_, SessionState::Working { .. })) => "it is in a long step, and hears you after it.".into(),
+        Some((_, SessionState::Failed { .. })) => "it still fails. Another reply makes it try again.".into(),
         _ => "it is out of reach, and did not wake.".into(),
     };
     format!("{label} has not read that yet: {why}\nYour reply is kept.")

@@ -11,7 +11,7 @@ use crate::msg::protocol::signals::{Departure, Input};
 use crate::msg::runner::Halt;
 use crate::msg::store::absence::departure;
 use crate::msg::store::shelf;
-use crate::sessions::survey::Survey;
+use crate::sessions::tracker::SessionTracker;
 use crate::sys::error::{Error, Result};
 use crate::sys::{clock, text};
 
@@ -22,7 +22,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(3);
 pub struct Rounds<'a> {
     keeper: Keeper<'a>,
     herald: Herald,
-    survey: Survey,
+    survey: SessionTracker,
     next_look: Instant,
     board: &'a Board,
     journal: Journal,
@@ -34,7 +34,7 @@ pub struct Rounds<'a> {
 
 impl<'a> Rounds<'a> {
     pub fn new(chat: Chat<'a>, board: &'a Board, journal: Journal) -> Self {
-        let (keeper, herald, survey) = (Keeper { chat }, Herald::default(), Survey::default());
+        let (keeper, herald, survey) = (Keeper { chat }, Herald::default(), SessionTracker::default());
         Self { keeper, herald, survey, next_look: Instant::now(), board, journal, problems: Vec::new(), stuck: None }
     }
 
@@ -74,7 +74,7 @@ impl<'a> Rounds<'a> {
 
     fn look(&mut self, away: &Departure) -> Vec<Error> {
         let listing = self.survey.look(clock::from_millis(away.since));
-        let alive = || listing.sessions.iter().filter(|session| session.alive == Some(true));
+        let alive = || listing.sessions.iter().filter(|session| session.is_alive());
         let mut results: Vec<_> = alive().map(|session| self.keeper.enrol(session, away)).collect();
         self.board.lock().running =
             alive().map(|it| Running { owner: keeper::owner(it), label: it.label.clone() }).collect();

@@ -13,7 +13,7 @@ use super::*;
 struct Machine {
     _folder: tempfile::TempDir,
     root: Utf8PathBuf,
-    projects: Projects,
+    projects: ClaudeSource,
     writes: u64,
 }
 
@@ -22,7 +22,7 @@ impl Machine {
         let folder = tempfile::tempdir().unwrap();
         let root = Utf8PathBuf::from_path_buf(folder.path().into()).unwrap();
         let projects =
-            Projects { config: Some(root.clone()), program: Some(root.join("program")), ..Projects::default() };
+            ClaudeSource { config: Some(root.clone()), program: Some(root.join("program")), ..ClaudeSource::default() };
         let mut machine = Self { _folder: folder, root, projects, writes: 0 };
         machine.write("program", "#!/bin/sh\ncd \"${0%/*}\" && echo >> calls && /bin/cat rows");
         fs::set_permissions(machine.root.join("program"), PermissionsExt::from_mode(0o755)).unwrap();

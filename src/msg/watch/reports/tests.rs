@@ -1,20 +1,21 @@
 use super::*;
-use crate::host_api::mark::Call;
 use crate::host_api::session::Session;
+use crate::host_api::turn::ToolCall;
 use crate::hosts;
+use crate::sessions::listing::Liveness;
 use crate::sys::clock;
 use crate::sys::worktree::Worktree;
 
 const DISCREET: Style = Style { has_quotes: false, ..Style::PLAIN };
 
-fn session(standing: Standing) -> Listed {
-    Listed {
+fn session(state: SessionState) -> SessionInfo {
+    SessionInfo {
         host: hosts::ALL[0],
         session: Session { id: "id".into(), ..Session::default() },
         worktree: Worktree { root: "api".into(), branch: None },
         label: "api".into(),
-        alive: Some(!matches!(standing, Standing::Died { .. })),
-        standing,
+        liveness: if matches!(state, SessionState::Died { .. }) { Liveness::Ended } else { Liveness::Alive },
+        state,
         at: clock::now(),
         event: "event".into(),
         last_words: None,
@@ -23,16 +24,16 @@ fn session(standing: Standing) -> Listed {
     }
 }
 
-fn finished(words: &str) -> Listed {
-    session(Standing::Finished { words: words.into(), question: words::question(words).map(Into::into) })
+fn finished(words: &str) -> SessionInfo {
+    session(SessionState::Finished { words: words.into(), question: words::question(words).map(Into::into) })
 }
 
-fn dialog(command: &str) -> Listed {
-    let call = Call::of("1".into(), "Bash", &serde_json::json!({ "command": command }).to_string());
-    session(Standing::Dialog { on: "permission prompt".into(), call: Some(call), is_subagent: true })
+fn dialog(command: &str) -> SessionInfo {
+    let call = ToolCall::of("1".into(), "Bash", &serde_json::json!({ "command": command }).to_string());
+    session(SessionState::Dialog { on: "permission prompt".into(), call: Some(call), is_subagent: true })
 }
 
-fn post(session: &Listed, style: Style) -> (Tone, String) {
+fn post(session: &SessionInfo, style: Style) -> (Tone, String) {
     of(session, false, style).map(|report| (report.tone, report.text)).unwrap()
 }
 
@@ -41,7 +42,8 @@ fn only_the_last_finish_rings_and_some_standings_are_no_event() {
     assert_eq!(post(&finished("Done.\n- a\x1b[1m"), Style::PLAIN), (Tone::Quiet, "api finished: Done.\n- a".into()));
     let last = of(&finished(""), true, Style::PLAIN).unwrap();
     assert_eq!((last.tone, &*last.text, last.words), (Tone::Rings, "api finished.\nNo session is at work now.", None));
-    let none = [Standing::Idle, Standing::Working { step: None }, Standing::Stopped { step: None }].map(session);
+    let none =
+        [SessionState::Idle, SessionState::Working { step: None }, SessionState::Stopped { step: None }].map(session);
     assert!(none.iter().chain([&finished("Watching.\n")]).all(|it| of(it, true, Style::PLAIN).is_none()));
 }
 
@@ -67,21 +69,21 @@ fn a_command_is_whole_or_says_that_it_is_cut() {
 #[test]
 fn without_quotes_no_word_of_the_session_leaves() {
     let step = || Some("secret".to_owned());
-    let died = session(Standing::Died { step: step() });
+    let died = session(SessionState::Died { step: step() });
     for session in [finished("A secret."), finished("Shall I tell the secret?"), dialog("secret"), died] {
         let (tone, text) = post(&session, DISCREET);
         assert!(post(&session, Style::PLAIN).1.contains("secret") && !text.contains("secret") && tone != Tone::Asks);
     }
-    assert!(!overdue("api", Some(&session(Standing::Working { step: step() })), DISCREET).contains("secret"));
+    assert!(!overdue("api", Some(&session(SessionState::Working { step: step() })), DISCREET).contains("secret"));
 }
 
 #[test]
 fn an_unread_reply_gets_the_reason() {
     for (session, why) in [
         (Some(dialog("ls")), "at a dialog"),
-        (Some(session(Standing::Working { step: Some("make".into()) })), "long step, and hears you after it: make"),
-        (Some(session(Standing::Failed { error: "429".into() })), "still fails"),
-        (Some(session(Standing::Died { step: None })), "has ended. Resume it with: "),
+        (Some(session(SessionState::Working { step: Some("make".into()) })), "long step, and hears you after it: make"),
+        (Some(session(SessionState::Failed { error: "429".into() })), "still fails"),
+        (Some(session(SessionState::Died { step: None })), "has ended. Resume it with: "),
         (Some(finished("Done.")), "out of reach"),
         (None, "out of reach"),
     ] {

@@ -1,6 +1,6 @@
 //! The brief as text. To fit a screen it leaves out decisions, and never what needs the human.
 
-use super::brief::{Brief, Briefed, Group, PhoneItem, Unsettled};
+use super::brief::{Brief, BriefRow, Group, OpenItem, OpenItemKind};
 use super::style::{Style, whole};
 use crate::sys::text;
 
@@ -36,9 +36,9 @@ fn page(brief: &Brief, style: Style, decisions: usize) -> String {
     lines.join("\n")
 }
 
-fn session(briefed: &Briefed, style: Style, decisions: usize) -> String {
+fn session(briefed: &BriefRow, style: Style, decisions: usize) -> String {
     let choices = &briefed.choices;
-    let mut head = format!("  {}  {}", briefed.session.label, style.standing(&briefed.session));
+    let mut head = format!("  {}  {}", briefed.session.label, style.state(&briefed.session));
     let mut lines: Vec<_> = briefed.phone.iter().map(phone).collect();
     let asked = |it: &str| {
         if style.has_quotes { format!("Asked earlier: \"{}\"", whole(it)) } else { "Asked a question earlier".into() }
@@ -62,11 +62,11 @@ fn session(briefed: &Briefed, style: Style, decisions: usize) -> String {
     lines.iter().fold(head, |rows, line| format!("{rows}\n    {line}"))
 }
 
-fn phone(item: &PhoneItem) -> String {
+fn phone(item: &OpenItem) -> String {
     match &item.kind {
-        Unsettled::Question { text, is_posted: true } => format!("asked your phone \"{}\"", whole(text)),
-        Unsettled::Question { text, .. } => format!("could not reach your phone to ask \"{}\"", whole(text)),
-        Unsettled::Unread(text) => format!("has not read your reply \"{}\"", whole(text)),
-        Unsettled::CouldNotLook(why) => format!("could not look for your replies: {}", whole(why)),
+        OpenItemKind::Question { text, is_posted: true } => format!("asked your phone \"{}\"", whole(text)),
+        OpenItemKind::Question { text, .. } => format!("could not reach your phone to ask \"{}\"", whole(text)),
+        OpenItemKind::Unread(text) => format!("has not read your reply \"{}\"", whole(text)),
+        OpenItemKind::CouldNotLook(why) => format!("could not look for your replies: {}", whole(why)),
     }
 }

@@ -6,12 +6,12 @@ use time::{Duration, OffsetDateTime};
 
 use super::payload::Lenient;
 
-pub struct Marked {
+pub struct TurnRecord {
     pub at: Option<OffsetDateTime>,
-    pub marks: Vec<TurnMark>,
+    pub events: Vec<TurnEvent>,
 }
 
-pub enum TurnMark {
+pub enum TurnEvent {
     Prompt,
     /// A prompt that no human typed, such as the end of a background task.
     Woken,
@@ -20,7 +20,7 @@ pub enum TurnMark {
         text: String,
         may_be_last: bool,
     },
-    Called(Call),
+    Called(ToolCall),
     /// The result of a call. It `was_declined` if our hook refused its dialog.
     Answered {
         id: String,
@@ -38,7 +38,7 @@ pub enum TurnMark {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Call {
+pub struct ToolCall {
     pub id: String,
     /// The command, the tool and what it works on, or the question and its options.
     pub text: String,
@@ -47,7 +47,7 @@ pub struct Call {
     pub is_dialog_after: Option<Duration>,
 }
 
-impl Call {
+impl ToolCall {
     /// From a tool's input, whose fields the hosts name alike.
     pub fn of(id: String, tool: &str, input: &str) -> Self {
         let input: serde_json::Value = serde_json::from_str(input).unwrap_or_default();

@@ -6,8 +6,8 @@ use serde_json::value::RawValue;
 use time::Duration;
 
 use super::setup::folder;
-use crate::host_api::mark::{self, Call, Marked, TurnMark};
-use crate::host_api::trace::children;
+use crate::host_api::file_stamp::children;
+use crate::host_api::turn::{self, ToolCall, TurnEvent, TurnRecord};
 use crate::presence::notice::DECLINED;
 use crate::sys::{clock, files};
 
@@ -37,24 +37,24 @@ struct Detail<'a> {
     content: Option<&'a RawValue>,
 }
 
-pub fn read(line: &[u8]) -> Option<Marked> {
+pub fn read(line: &[u8]) -> Option<TurnRecord> {
     let RolloutLine { kind, timestamp, payload } = serde_json::from_slice(line).ok()?;
-    let mark = match (kind.as_str(), payload.kind.as_str()) {
-        ("event_msg", "task_started") => TurnMark::Prompt,
-        ("event_msg", "turn_aborted") => TurnMark::Interrupted,
-        ("event_msg", "task_complete") if payload.error.is_null() => TurnMark::Over { has_subagents: false },
-        ("event_msg", "task_complete") => TurnMark::Failed(failure(&payload.error)),
+    let event = match (kind.as_str(), payload.kind.as_str()) {
+        ("event_msg", "task_started") => TurnEvent::Prompt,
+        ("event_msg", "turn_aborted") => TurnEvent::Interrupted,
+        ("event_msg", "task_complete") if payload.error.is_null() => TurnEvent::Over { has_subagents: false },
+        ("event_msg", "task_complete") => TurnEvent::Failed(failure(&payload.error)),
         ("response_item", "message") if payload.role.as_deref() == Some("assistant") => {
-            let text = mark::texts(payload.content?).join("\n").trim().to_owned();
-            (!text.is_empty()).then_some(TurnMark::Said { text, may_be_last: false })?
+            let text = turn::texts(payload.content?).join("\n").trim().to_owned();
+            (!text.is_empty()).then_some(TurnEvent::Said { text, may_be_last: false })?
         }
-        ("response_item", "function_call" | "custom_tool_call") => TurnMark::Called(call(payload)),
+        ("response_item", "function_call" | "custom_tool_call") => TurnEvent::Called(call(payload)),
         ("response_item", "function_call_output" | "custom_tool_call_output") => {
-            TurnMark::Answered { was_declined: payload.output.is_some_and(is_refusal), id: payload.call_id }
+            TurnEvent::Answered { was_declined: payload.output.is_some_and(is_refusal), id: payload.call_id }
         }
         _ => return None,
     };
-    Some(Marked { at: timestamp.as_deref().and_then(clock::parse), marks: vec![mark] })
+    Some(TurnRecord { at: timestamp.as_deref().and_then(clock::parse), events: vec![event] })
 }
 
 /// The host puts a few words of its own first. A command that prints the same text has a header of several lines.
@@ -70,9 +70,9 @@ fn failure(error: &Value) -> String {
 }
 
 /// An approval is not recorded. It shows only as a call that lacks a result for longer than it otherwise could.
-fn call(detail: Detail) -> Call {
+fn call(detail: Detail) -> ToolCall {
     let arguments = detail.arguments.as_str().unwrap_or_default();
-    let mut call = Call::of(detail.call_id, &detail.name, arguments);
+    let mut call = ToolCall::of(detail.call_id, &detail.name, arguments);
     let arguments: Value = serde_json::from_str(arguments).unwrap_or_default();
     let asks = arguments["sandbox_permissions"] == "require_escalated"
         || ["rm -f ", "rm -rf "].iter().any(|start| call.text.starts_with(start));

@@ -2,14 +2,14 @@
 
 use time::OffsetDateTime;
 
-use super::lists;
-use super::trail::{End, Trail};
-use crate::host_api::mark::Call;
+use super::decisions;
+use super::last_turn::{End, LastTurn};
 use crate::host_api::session::{Activity, Session};
+use crate::host_api::turn::ToolCall;
 
 /// All text in it is untrusted, and uncut.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Standing {
+pub enum SessionState {
     /// It has had no turn, or its transcript tells nothing.
     Idle,
     Working {
@@ -23,7 +23,7 @@ pub enum Standing {
     /// `on` is the kind of dialog, such as "permission prompt".
     Dialog {
         on: String,
-        call: Option<Call>,
+        call: Option<ToolCall>,
         is_subagent: bool,
     },
     /// On an API error or a usage limit.
@@ -39,7 +39,7 @@ pub enum Standing {
     },
 }
 
-impl Standing {
+impl SessionState {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Idle => "idle",
@@ -54,37 +54,37 @@ impl Standing {
 }
 
 #[derive(Clone)]
-pub struct Judged {
-    pub standing: Standing,
+pub struct StateChange {
+    pub state: SessionState,
     pub at: OffsetDateTime,
     pub event: String,
 }
 
-pub fn judge(session: &Session, trail: &Trail, subagents: &[&Trail], now: OffsetDateTime) -> Judged {
-    let (standing, at, call) = match dialog(session, trail, subagents, now) {
+pub fn judge(session: &Session, trail: &LastTurn, subagents: &[&LastTurn], now: OffsetDateTime) -> StateChange {
+    let (state, at, call) = match dialog(session, trail, subagents, now) {
         Some(dialog) => dialog,
         None => (standing(&session.activity, trail), trail.at, ""),
     };
     let stamp = at.map_or(0, |at| at.unix_timestamp_nanos() / 1_000_000);
-    let event = format!("{}:{}:{stamp}:{call}", session.id, standing.name());
+    let event = format!("{}:{}:{stamp}:{call}", session.id, state.name());
     let began = if let Activity::Waiting(_, began) = session.activity { began } else { None };
     let at = began.max(at).or(session.transcript.as_ref().map(|file| file.changed));
-    Judged { standing, at: at.unwrap_or(OffsetDateTime::UNIX_EPOCH), event }
+    StateChange { state, at: at.unwrap_or(OffsetDateTime::UNIX_EPOCH), event }
 }
 
 fn dialog<'a>(
     session: &Session,
-    trail: &'a Trail,
-    subagents: &[&'a Trail],
+    trail: &'a LastTurn,
+    subagents: &[&'a LastTurn],
     now: OffsetDateTime,
-) -> Option<(Standing, Option<OffsetDateTime>, &'a str)> {
+) -> Option<(SessionState, Option<OffsetDateTime>, &'a str)> {
     if trail.has_moved_on {
         return None;
     }
     // An agent's calls come up in order, so only its first can be at a dialog.
     let trails = std::iter::once((trail, false)).chain(subagents.iter().map(|&trail| (trail, true)));
     let calls = trails.flat_map(|(trail, is_subagent)| {
-        let is_overdue = |(call, at): &&(Call, Option<OffsetDateTime>)| {
+        let is_overdue = |(call, at): &&(ToolCall, Option<OffsetDateTime>)| {
             call.is_dialog_after.zip(*at).is_some_and(|(limit, at)| now - at >= limit)
         };
         let mut oldest_first = trail.pending.iter().rev();
@@ -107,36 +107,38 @@ fn dialog<'a>(
             (if found.0.is_question { "input needed" } else { "permission prompt" }, Some(found))
         }
     };
-    let standing = Standing::Dialog {
+    let state = SessionState::Dialog {
         on: on.into(),
         call: found.map(|(call, ..)| call.clone()),
         is_subagent: found.is_some_and(|(.., is_subagent)| is_subagent),
     };
-    Some(found.map_or((standing.clone(), trail.at, ""), |(call, at, _)| (standing, at, &call.id)))
+    Some(found.map_or((state.clone(), trail.at, ""), |(call, at, _)| (state, at, &call.id)))
 }
 
-fn standing(activity: &Activity, trail: &Trail) -> Standing {
+fn standing(activity: &Activity, trail: &LastTurn) -> SessionState {
     let call = trail.pending.last().map(|(call, _)| call).or(trail.last_call.as_ref());
     let step = call.map(|call| call.text.clone());
     let words = trail.last_words.clone().filter(|_| trail.has_spoken).unwrap_or_default();
-    let question = lists::closing_question(&words);
+    let question = decisions::closing_question(&words);
     // What the host says is about now, and not about a moment that the transcript has left behind.
     let activity = if trail.has_moved_on { &Activity::Alive } else { activity };
     let is_closed = trail.is_closed && matches!(activity, Activity::Ended | Activity::Unlisted);
     let delegates = trail.has_subagents && question.is_none() && !is_closed;
     match (&trail.end, activity) {
-        (End::NoTurn, Activity::Busy) => Standing::Working { step },
-        (End::NoTurn, _) => Standing::Idle,
-        (End::Failed(error), _) => Standing::Failed { error: error.clone() },
-        (End::Interrupted, _) => Standing::Stopped { step },
-        (End::Over, Activity::Busy) if delegates => Standing::Working { step: Some("waiting for subagents".into()) },
-        (End::Over, Activity::Ended) if delegates => Standing::Died { step: Some("waiting for subagents".into()) },
-        (End::Words, Activity::Busy) => Standing::Working { step },
-        (End::Over | End::Words, _) => Standing::Finished { words, question },
-        (End::MidTurn, _) if is_closed => Standing::Stopped { step },
+        (End::NoTurn, Activity::Busy) => SessionState::Working { step },
+        (End::NoTurn, _) => SessionState::Idle,
+        (End::Failed(error), _) => SessionState::Failed { error: error.clone() },
+        (End::Interrupted, _) => SessionState::Stopped { step },
+        (End::Over, Activity::Busy) if delegates => {
+            SessionState::Working { step: Some("waiting for subagents".into()) }
+        }
+        (End::Over, Activity::Ended) if delegates => SessionState::Died { step: Some("waiting for subagents".into()) },
+        (End::Words, Activity::Busy) => SessionState::Working { step },
+        (End::Over | End::Words, _) => SessionState::Finished { words, question },
+        (End::MidTurn, _) if is_closed => SessionState::Stopped { step },
         // Esc before the model's first word leaves no record.
-        (End::MidTurn, Activity::Idle) => Standing::Stopped { step },
-        (End::MidTurn, Activity::Ended) => Standing::Died { step },
-        (End::MidTurn, _) => Standing::Working { step },
+        (End::MidTurn, Activity::Idle) => SessionState::Stopped { step },
+        (End::MidTurn, Activity::Ended) => SessionState::Died { step },
+        (End::MidTurn, _) => SessionState::Working { step },
     }
 }

@@ -6,9 +6,9 @@ use std::io;
 use camino::Utf8Path;
 use time::OffsetDateTime;
 
-use super::backwards::{self, Backwards};
-use crate::host_api::mark::{Call, TurnMark};
+use super::reverse::{self, ReverseReader};
 use crate::host_api::session::Sessions;
+use crate::host_api::turn::{ToolCall, TurnEvent};
 
 /// How far back the last record may lie, behind a host's bookkeeping and lines too long to read.
 const SEARCH_BYTES: u64 = 32 << 20;
@@ -16,16 +16,16 @@ const SEARCH_BYTES: u64 = 32 << 20;
 const CONTEXT_BYTES: u64 = 256 * 1024;
 
 #[derive(Default)]
-pub struct Trail {
+pub struct LastTurn {
     pub end: End,
     /// Of the record that settled `end`.
     pub at: Option<OffsetDateTime>,
     pub last_words: Option<String>,
     /// Whether those words belong to the last turn.
     pub has_spoken: bool,
-    pub last_call: Option<Call>,
+    pub last_call: Option<ToolCall>,
     /// The last turn's calls that have no result, the newest first.
-    pub pending: Vec<(Call, Option<OffsetDateTime>)>,
+    pub pending: Vec<(ToolCall, Option<OffsetDateTime>)>,
     pub has_subagents: bool,
     pub is_closed: bool,
     /// Whether the transcript goes on after the moment that was asked about.
@@ -53,30 +53,30 @@ pub struct AsOf {
 }
 
 #[derive(Default)]
-struct TrailReader {
-    trail: Trail,
+struct LastTurnReader {
+    trail: LastTurn,
     is_over: bool,
     is_past_turn: bool,
     answered: HashSet<String>,
 }
 
-impl Trail {
+impl LastTurn {
     pub fn read(path: &Utf8Path, host: &dyn Sessions, as_of: Option<AsOf>) -> io::Result<Self> {
-        let (mut file, mut reader) = (Backwards::open(path)?, TrailReader::default());
+        let (mut file, mut reader) = (ReverseReader::open(path)?, LastTurnReader::default());
         let mut stop = file.unread.saturating_sub(SEARCH_BYTES);
         while file.unread > stop && !reader.has_enough() {
             let (unread, has_skipped) = (file.unread, file.has_skipped);
             let Some(block) = file.block()? else { break };
             let was_settled = reader.trail.end != End::NoTurn;
-            for marked in backwards::lines(block).filter_map(|line| host.marks(line)) {
-                if reader.trail.end == End::NoTurn && marked.at.zip(as_of).is_some_and(|(at, as_of)| at > as_of.at) {
-                    reader = TrailReader::default();
+            for record in reverse::lines(block).filter_map(|line| host.events(line)) {
+                if reader.trail.end == End::NoTurn && record.at.zip(as_of).is_some_and(|(at, as_of)| at > as_of.at) {
+                    reader = LastTurnReader::default();
                     reader.trail.has_moved_on = true;
                     stop = unread.saturating_sub(SEARCH_BYTES);
                     continue;
                 }
-                for mark in marked.marks.into_iter().rev() {
-                    reader.add(mark, marked.at, as_of.is_some_and(|as_of| as_of.is_asking), has_skipped);
+                for event in record.events.into_iter().rev() {
+                    reader.add(event, record.at, as_of.is_some_and(|as_of| as_of.is_asking), has_skipped);
                 }
                 if reader.has_enough() {
                     break;
@@ -90,7 +90,7 @@ impl Trail {
     }
 }
 
-impl TrailReader {
+impl LastTurnReader {
     /// Only a turn that is under way is read to its start, for the calls that have no result.
     fn has_enough(&self) -> bool {
         let knows_the_turn = match self.trail.end {
@@ -102,42 +102,42 @@ impl TrailReader {
     }
 
     /// Marks come newest first. A line that was skipped may have been any earlier call's result.
-    fn add(&mut self, mark: TurnMark, at: Option<OffsetDateTime>, is_asking: bool, has_skipped: bool) {
+    fn add(&mut self, event: TurnEvent, at: Option<OffsetDateTime>, is_asking: bool, has_skipped: bool) {
         let trail = &mut self.trail;
         let was_settled = trail.end != End::NoTurn;
         if !was_settled {
             trail.at = at;
-            trail.end = match &mark {
-                TurnMark::Closed => return trail.is_closed = true,
-                TurnMark::Over { has_subagents } => {
+            trail.end = match &event {
+                TurnEvent::Closed => return trail.is_closed = true,
+                TurnEvent::Over { has_subagents } => {
                     trail.has_subagents |= *has_subagents && !self.is_over;
                     return self.is_over = true;
                 }
                 // A turn in which the model did nothing, such as a compaction, leaves things as they were.
-                TurnMark::Prompt | TurnMark::Woken if self.is_over || is_asking => return,
-                TurnMark::Failed(error) => End::Failed(error.clone()),
-                TurnMark::Interrupted => End::Interrupted,
+                TurnEvent::Prompt | TurnEvent::Woken if self.is_over || is_asking => return,
+                TurnEvent::Failed(error) => End::Failed(error.clone()),
+                TurnEvent::Interrupted => End::Interrupted,
                 _ if self.is_over => End::Over,
-                TurnMark::Said { may_be_last: true, .. } => End::Words,
+                TurnEvent::Said { may_be_last: true, .. } => End::Words,
                 _ => End::MidTurn,
             };
         }
-        match mark {
-            TurnMark::Said { text, .. } if trail.last_words.is_none() => {
+        match event {
+            TurnEvent::Said { text, .. } if trail.last_words.is_none() => {
                 (trail.last_words, trail.has_spoken) = (Some(text), !self.is_past_turn);
             }
-            TurnMark::Answered { id, .. } => drop(self.answered.insert(id)),
-            TurnMark::Called(call) if !self.is_past_turn => {
+            TurnEvent::Answered { id, .. } => drop(self.answered.insert(id)),
+            TurnEvent::Called(call) if !self.is_past_turn => {
                 trail.last_call.get_or_insert_with(|| call.clone());
                 if matches!(trail.end, End::MidTurn | End::Words) && !has_skipped && !self.answered.contains(&call.id) {
                     trail.pending.push((call, at));
                 }
             }
-            TurnMark::Prompt | TurnMark::Woken => self.is_past_turn = true,
-            TurnMark::Over { .. } | TurnMark::Failed(_) | TurnMark::Interrupted | TurnMark::Closed => {
+            TurnEvent::Prompt | TurnEvent::Woken => self.is_past_turn = true,
+            TurnEvent::Over { .. } | TurnEvent::Failed(_) | TurnEvent::Interrupted | TurnEvent::Closed => {
                 self.is_past_turn |= was_settled
             }
-            TurnMark::Said { .. } | TurnMark::Called(_) => {}
+            TurnEvent::Said { .. } | TurnEvent::Called(_) => {}
         }
     }
 }

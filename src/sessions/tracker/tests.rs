@@ -1,11 +1,11 @@
-//! A survey over time, of a host whose transcript has a word on each line.
+//! A tracker over time, of a host whose transcript has a word on each line.
 #![allow(clippy::disallowed_methods, reason = "those bans are for the product")]
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::*;
-use crate::host_api::mark::{Call, Marked, TurnMark};
+use crate::host_api::turn::{ToolCall, TurnEvent, TurnRecord};
 use crate::sys::error::Error;
 
 thread_local!(static LINES_READ: Cell<usize> = const { Cell::new(0) });
@@ -13,7 +13,7 @@ thread_local!(static LINES_READ: Cell<usize> = const { Cell::new(0) });
 #[derive(Clone, Default)]
 struct Scripted(Rc<RefCell<Session>>);
 
-impl Roster for Scripted {
+impl SessionSource for Scripted {
     fn look(&mut self, _since: OffsetDateTime) -> (Vec<Session>, Option<Error>) {
         (vec![self.0.borrow().clone()], None)
     }
@@ -22,18 +22,18 @@ impl Roster for Scripted {
 struct Worded;
 
 impl Sessions for Worded {
-    fn roster(&self) -> Box<dyn Roster> {
+    fn source(&self) -> Box<dyn SessionSource> {
         Box::new(Scripted::default())
     }
 
-    fn marks(&self, line: &[u8]) -> Option<Marked> {
+    fn events(&self, line: &[u8]) -> Option<TurnRecord> {
         LINES_READ.set(LINES_READ.get() + 1);
-        let mark = match std::str::from_utf8(line).ok()? {
+        let event = match std::str::from_utf8(line).ok()? {
             "" => return None,
-            "closed" => TurnMark::Closed,
-            id => TurnMark::Called(Call { id: id.into(), text: id.into(), ..Call::default() }),
+            "closed" => TurnEvent::Closed,
+            id => TurnEvent::Called(ToolCall { id: id.into(), text: id.into(), ..ToolCall::default() }),
         };
-        Some(Marked { at: Some(OffsetDateTime::UNIX_EPOCH), marks: vec![mark] })
+        Some(TurnRecord { at: Some(OffsetDateTime::UNIX_EPOCH), events: vec![event] })
     }
 
     fn resume(&self) -> &'static str {
@@ -45,22 +45,27 @@ impl Sessions for Worded {
 fn looks(steps: &[(Activity, &str)]) -> Vec<(&'static str, OffsetDateTime)> {
     let (folder, scripted) = (tempfile::tempdir().unwrap(), Scripted::default());
     let (path, mut written) = (Utf8PathBuf::from_path_buf(folder.path().join("t")).unwrap(), String::new());
-    let rosters = vec![(hosts::DEFAULT, &Worded as &dyn Sessions, Box::new(scripted.clone()) as Box<dyn Roster>)];
-    let mut survey = Survey { rosters, followed: HashMap::new(), until: None, listing: None };
+    let sources =
+        vec![(hosts::DEFAULT, &Worded as &dyn Sessions, Box::new(scripted.clone()) as Box<dyn SessionSource>)];
+    let mut tracker = SessionTracker { sources, followed: HashMap::new(), until: None, listing: None };
     let look = |(activity, added): &(Activity, &str)| {
         if !added.is_empty() {
             written += &format!("{added}\n");
             std::fs::write(&path, &written).unwrap();
         }
-        scripted.0.replace(Session { activity: activity.clone(), transcript: Trace::of(&path), ..Session::default() });
-        let session = &survey.look(OffsetDateTime::UNIX_EPOCH).sessions[0];
-        (session.standing.name(), session.at)
+        scripted.0.replace(Session {
+            activity: activity.clone(),
+            transcript: FileStamp::of(&path),
+            ..Session::default()
+        });
+        let session = &tracker.look(OffsetDateTime::UNIX_EPOCH).sessions[0];
+        (session.state.name(), session.at)
     };
     steps.iter().map(look).collect()
 }
 
 fn standings(steps: &[(Activity, &str)]) -> Vec<&'static str> {
-    looks(steps).into_iter().map(|(standing, _)| standing).collect()
+    looks(steps).into_iter().map(|(state, _)| state).collect()
 }
 
 #[test]

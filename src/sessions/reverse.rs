@@ -12,7 +12,7 @@ const BLOCK_BYTES: usize = 64 * 1024;
 /// Only a tool's result is longer.
 const LINE_BYTES: usize = 2 << 20;
 
-pub struct Backwards {
+pub struct ReverseReader {
     file: File,
     /// How much of the file is yet to be read.
     pub unread: u64,
@@ -23,7 +23,7 @@ pub struct Backwards {
     pub has_skipped: bool,
 }
 
-impl Backwards {
+impl ReverseReader {
     pub fn open(path: &Utf8Path) -> io::Result<Self> {
         let (file, unread) = files::open_regular(path)?;
         Ok(Self { file, unread, buffer: Vec::new(), partial: 0, has_skipped: false })

@@ -8,13 +8,13 @@ use time::{Duration, OffsetDateTime};
 use crate::sys::files;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Trace {
+pub struct FileStamp {
     pub path: Utf8PathBuf,
     pub changed: OffsetDateTime,
     length: u64,
 }
 
-impl Trace {
+impl FileStamp {
     pub fn of(path: &Utf8Path) -> Option<Self> {
         let found = path.metadata().ok()?;
         Some(Self { path: path.to_owned(), changed: found.modified().ok()?.into(), length: found.len() })
