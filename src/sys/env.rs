@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::sys::error::{Error, Result};
-use crate::sys::platform;
+use crate::sys::{files, platform};
 
 /// An empty variable counts as unset.
 #[expect(clippy::disallowed_methods, reason = "this is the one place")]
@@ -26,8 +26,9 @@ pub fn state_dir() -> Result<Utf8PathBuf> {
     folder("AFKSWITCH_STATE_DIR", ".afkswitch")
 }
 
+/// The current folder, in its one spelling.
 pub fn cwd() -> Result<Utf8PathBuf> {
-    absolute(".")
+    Ok(files::canonical(&absolute(".")?))
 }
 
 /// Every file called `program` on PATH, in order. Relative entries are left out: they would let the

@@ -56,6 +56,7 @@ pub fn pretty_json(value: &impl Serialize) -> String {
     serde_json::to_string_pretty(value).expect("our types have string keys") + "\n"
 }
 
+/// Who may read a file that we write.
 #[derive(Clone, Copy)]
 pub enum Mode {
     /// For the owner alone.
@@ -64,22 +65,50 @@ pub enum Mode {
     Kept,
 }
 
+/// Whether a write waits until the disk has it.
+#[derive(Clone, Copy, PartialEq)]
+enum Durability {
+    Synced,
+    Unsynced,
+}
+
 /// Replaces a file atomically, through any symlink, unless it already holds `bytes`.
 pub fn write(path: &Utf8Path, bytes: &[u8], mode: Mode) -> Result<()> {
+    write_with(path, bytes, mode, Durability::Synced)
+}
+
+/// Like `write`, but does not wait for the disk. After a power cut the file may be old, empty or missing.
+#[cfg(feature = "msg")]
+#[allow(dead_code)]
+pub fn write_unsynced(path: &Utf8Path, bytes: &[u8], mode: Mode) -> Result<()> {
+    write_with(path, bytes, mode, Durability::Unsynced)
+}
+
+/// Where the next content of `target` is written first. The name is fixed, so that killed writers leave one temp
+/// file between them, which the next write takes over.
+pub fn temp_path(target: &Utf8Path) -> Utf8PathBuf {
+    format!("{target}.afkswitch-tmp").into()
+}
+
+fn write_with(path: &Utf8Path, bytes: &[u8], mode: Mode, durability: Durability) -> Result<()> {
     if read_at_most(path, bytes.len() as u64).is_ok_and(|old| old.as_deref() == Some(bytes)) {
         return Ok(());
     }
     let target = resolve(path);
-    // A fixed name, so that killed writers leave one temp file between them, which the next write takes over.
-    let temp = Utf8PathBuf::from(format!("{target}.afkswitch-tmp"));
-    replace(&target, &temp, bytes, mode).map_err(|cause| {
+    let temp = temp_path(&target);
+    replace(&target, &temp, bytes, mode, durability).map_err(|cause| {
         let _ = fs::remove_file(&temp);
-        Error::write(path, cause)
+        let is_in_use = cause.kind() == io::ErrorKind::ResourceBusy;
+        let mut error = Error::write(path, cause);
+        if is_in_use {
+            error.fix = "Close any program that has it open, check that it is not read-only, and try again.".into();
+        }
+        error
     })
 }
 
 #[expect(clippy::disallowed_methods, reason = "this is the one write routine")]
-fn replace(target: &Utf8Path, temp: &Utf8Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
+fn replace(target: &Utf8Path, temp: &Utf8Path, bytes: &[u8], mode: Mode, durability: Durability) -> io::Result<()> {
     let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
     create_folder(folder, mode)?;
     let _ = fs::remove_file(temp);
@@ -92,11 +121,38 @@ fn replace(target: &Utf8Path, temp: &Utf8Path, bytes: &[u8], mode: Mode) -> io::
         file.set_permissions(old.permissions())?;
     }
     file.write_all(bytes)?;
+    if durability == Durability::Unsynced {
+        return rename(temp, target);
+    }
     file.sync_all()?;
-    fs::rename(temp, target)?;
+    rename(temp, target)?;
     // Makes the rename durable. The file is in place either way, and not every system can sync a folder.
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
+}
+
+/// Windows refuses a rename while another program, such as a virus scanner or an editor, has the file open.
+/// This tries again for two seconds, and then fails with `ResourceBusy`.
+pub fn rename(from: &Utf8Path, to: &Utf8Path) -> io::Result<()> {
+    let started = Instant::now();
+    loop {
+        match fs::rename(from, to) {
+            Err(cause) if platform::is_in_use(&cause) => {
+                if started.elapsed() > Duration::from_secs(2) {
+                    return Err(io::Error::new(io::ErrorKind::ResourceBusy, cause));
+                }
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            result => return result,
+        }
+    }
+}
+
+/// The one spelling of a path, whatever links, letter case or separators it was given with.
+/// A path that does not exist is returned as it is.
+pub fn canonical(path: &Utf8Path) -> Utf8PathBuf {
+    let real = dunce::canonicalize(path).ok().and_then(|real| Utf8PathBuf::from_path_buf(real).ok());
+    real.unwrap_or_else(|| path.to_owned())
 }
 
 /// Where a chain of symlinks ends, even if nothing is there yet.

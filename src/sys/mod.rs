@@ -1,10 +1,16 @@
 //! The machine: nothing here knows what afkswitch is for.
 
+#[cfg(feature = "msg")]
+#[allow(dead_code, unused_imports)]
+pub mod awake;
 pub mod clock;
 pub mod env;
 pub mod error;
 pub mod files;
 pub mod platform;
 pub mod process;
+#[cfg(feature = "msg")]
+#[allow(dead_code)]
+pub mod signals;
 pub mod text;
 pub mod worktree;

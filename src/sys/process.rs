@@ -6,6 +6,19 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use camino::Utf8Path;
+
+use crate::sys::env;
+
+/// A command for `program` as a shell would find it. On Windows, `Command::new("bw")` alone would miss `bw.cmd`.
+#[allow(dead_code)]
+pub fn command(program: &str) -> Command {
+    let path = Utf8Path::new(program);
+    let is_relative_path = path.is_relative() && path.components().count() > 1;
+    let found = if is_relative_path { None } else { env::which(program) };
+    Command::new(found.as_deref().unwrap_or(path))
+}
+
 /// Fails with `TimedOut`, after ending the child, if it or anything holding its pipes outlasts `limit`.
 #[expect(clippy::disallowed_methods, reason = "this is the one place that starts a process")]
 pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {

@@ -4,18 +4,20 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::sys::{files, text};
 
+/// The checkout that a session works in, which names the session to the human.
 #[derive(Clone)]
 pub struct Worktree {
-    /// The folder itself when it is in no repository.
+    /// It has one spelling, so two roots can be compared. It is the folder itself when it is in no repository.
     pub root: Utf8PathBuf,
     pub branch: Option<String>,
 }
 
 impl Worktree {
     pub fn around(folder: &Utf8Path) -> Self {
+        let folder = files::canonical(folder);
         match folder.ancestors().find(|root| root.join(".git").exists()) {
             Some(root) => Self { root: root.to_owned(), branch: branch(root) },
-            None => Self { root: folder.to_owned(), branch: None },
+            None => Self { root: folder, branch: None },
         }
     }
 

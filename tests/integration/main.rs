@@ -6,6 +6,7 @@ mod audience;
 #[cfg(unix)]
 mod brief;
 mod decline;
+#[cfg(unix)]
 mod doctor;
 mod guests;
 mod hook;
