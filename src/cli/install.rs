@@ -10,7 +10,7 @@ use crate::hosts;
 use crate::hosts::installed::{self, Site};
 use crate::install::plan::Plan;
 use crate::install::programs::Programs;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{platform, text};
 
 #[derive(clap::Args)]
@@ -58,7 +58,7 @@ impl Selection {
     pub fn sites(&self, programs: &Programs) -> Result<Vec<Site>> {
         if self.project && !self.hosts.iter().all(|host| host.setup.has_projects()) {
             let what = format!("--project works only for {}", hosts::DEFAULT.title);
-            return Err(Error::new("usage", what, "Install other hosts without it."));
+            return Err(Error::new(ErrorCode::Usage, what, "Install other hosts without it."));
         }
         let is_meant = |host: &&&Host| match self.hosts.as_slice() {
             [] => !self.project || host.setup.has_projects(),
@@ -96,7 +96,7 @@ pub fn run(arguments: InstallArguments) -> Result<ExitCode> {
     let (selection, programs) = (&arguments.selection, Programs::find()?);
     if !platform::is_executable(&programs.hook) {
         let what = format!("{} is missing", programs.hook);
-        return Err(Error::new("no_binary", what, "Install both binaries into one folder."));
+        return Err(Error::new(ErrorCode::NoBinary, what, "Install both binaries into one folder."));
     }
     let is_meant = |site: &Site| {
         !selection.is_plain() || site.is_installed || (!site.host.is_experimental && site.host.setup.is_found())
@@ -153,7 +153,7 @@ pub fn run(arguments: InstallArguments) -> Result<ExitCode> {
     say(&[lines, next].concat())?;
     if sites.is_empty() {
         return Err(Error::new(
-            "no_host",
+            ErrorCode::NoHost,
             format!("{} was not found, so nothing was installed", hosts::DEFAULT.title),
             format!("Name a host, as in `afkswitch install --host {}`.", hosts::DEFAULT.name()),
         ));

@@ -13,7 +13,7 @@ use crate::msg::transports::{self, interface::Kind};
 use crate::msg::verbs::{self, verb::Verb};
 use crate::msg::watch::bell::{self, Chime};
 use crate::msg::{Ask, allow, setup, watch};
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{platform, text};
 use crate::{hook, hosts};
 
@@ -204,7 +204,7 @@ fn words(argument: String) -> Result<String> {
         return Ok(argument);
     }
     String::from_utf8(read_stdin()?)
-        .map_err(|_| Error::new("invalid_text", "standard input is not UTF-8 text", "Convert it."))
+        .map_err(|_| Error::new(ErrorCode::InvalidText, "standard input is not UTF-8 text", "Convert it."))
 }
 
 fn optional(argument: Option<String>) -> Result<Option<String>> {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use serde_json::Value;
 
 use crate::sessions::style::Style;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{env, files};
 
 /// Prints a line. A reader that has seen enough, as `head` does, is no error.
@@ -18,7 +18,11 @@ pub fn print(line: &str) -> Result<ExitCode> {
 }
 
 pub fn output_failed(cause: io::Error) -> Error {
-    Error::new("output_failed", format!("cannot write to standard output: {cause}"), "Check where it is redirected.")
+    Error::new(
+        ErrorCode::OutputFailed,
+        format!("cannot write to standard output: {cause}"),
+        "Check where it is redirected.",
+    )
 }
 
 pub fn print_json(value: &Value) -> Result<ExitCode> {
@@ -34,7 +38,11 @@ pub fn style() -> Style {
 pub fn read_stdin() -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     io::Read::read_to_end(&mut io::Read::take(io::stdin(), 1 << 20), &mut bytes).map_err(|cause| {
-        Error::new("read_failed", format!("cannot read standard input: {cause}"), "Give the text as an argument.")
+        Error::new(
+            ErrorCode::ReadFailed,
+            format!("cannot read standard input: {cause}"),
+            "Give the text as an argument.",
+        )
     })?;
     Ok(files::without_bom(&bytes).to_vec())
 }

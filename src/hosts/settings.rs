@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files;
 
 pub struct Layers(Vec<(Utf8PathBuf, Value)>);
@@ -15,8 +15,9 @@ impl Layers {
         for path in paths {
             let bytes = files::read(&path)?.unwrap_or_default();
             let text = String::from_utf8_lossy(files::without_bom(&bytes));
-            let settings = jsonc_parser::parse_to_serde_value(&text, &Default::default())
-                .map_err(|cause| Error::new("invalid_file", format!("cannot parse {path}: {cause}"), "Correct it."))?;
+            let settings = jsonc_parser::parse_to_serde_value(&text, &Default::default()).map_err(|cause| {
+                Error::new(ErrorCode::InvalidFile, format!("cannot parse {path}: {cause}"), "Correct it.")
+            })?;
             // In the home folder, the project's file is the user's.
             layers.retain(|(earlier, _)| *earlier != path);
             layers.push((path, settings));

@@ -10,7 +10,7 @@ use super::invocation::Invocation;
 use super::plan::{self, Plan};
 use super::programs::Programs;
 use super::shared;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files;
 
 /// Marks a folder as ours, whatever has happened to the files in it.
@@ -107,7 +107,7 @@ impl Layout {
         for (path, content) in &self.files {
             if path.exists() && !is_marked(path) {
                 return Err(Error::new(
-                    "foreign_file",
+                    ErrorCode::ForeignFile,
                     format!("{path} is not ours"),
                     "Move it away, then install again.",
                 ));
@@ -136,7 +136,11 @@ impl Folder {
         if !is_ours(&self.path) {
             if let Some(path) = self.files.iter().map(|(name, _)| self.path.join(name)).find(|path| path.exists()) {
                 let fix = format!("Move {} away, then install again.", self.path);
-                return Err(Error::new("foreign_file", format!("{path} belongs to {}", owner(&self.path)), fix));
+                return Err(Error::new(
+                    ErrorCode::ForeignFile,
+                    format!("{path} belongs to {}", owner(&self.path)),
+                    fix,
+                ));
             }
             let made = plan::missing_folders(&self.path).len();
             plan.set(

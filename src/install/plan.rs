@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
 use super::json;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files::{self, Mode};
 
 #[derive(Default)]
@@ -126,9 +126,11 @@ impl Edit {
     fn make(&self, path: &Utf8Path) -> Result<()> {
         match self {
             // A host rewrites its settings at any moment, also while the human reads our question.
-            Self::Write { old, .. } if files::read(path)? != *old => {
-                Err(Error::new("write_failed", format!("{path} was changed by something else just now"), "Try again."))
-            }
+            Self::Write { old, .. } if files::read(path)? != *old => Err(Error::new(
+                ErrorCode::WriteFailed,
+                format!("{path} was changed by something else just now"),
+                "Try again.",
+            )),
             // Private, because a settings file may hold secrets.
             Self::Write { new, is_backup: true, .. } => files::write(path, new.as_bytes(), Mode::Private),
             Self::Write { new, .. } => files::write(path, new.as_bytes(), Mode::Kept),

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::shell::Shell;
 use crate::sys::env;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 
 #[derive(Clone)]
 pub struct Programs {
@@ -20,7 +20,11 @@ impl Programs {
     pub fn find() -> Result<Self> {
         let real = std::env::current_exe().and_then(camino::absolute_utf8);
         let real = real.map_err(|cause| {
-            Error::new("no_binary", format!("cannot tell where afkswitch is: {cause}"), "Run it by its full path.")
+            Error::new(
+                ErrorCode::NoBinary,
+                format!("cannot tell where afkswitch is: {cause}"),
+                "Run it by its full path.",
+            )
         })?;
         let invoked = std::env::args_os().next().and_then(|path| camino::absolute_utf8(path).ok());
         let afkswitch = spelling_of(&real, env::on_path("afkswitch").into_iter().chain(invoked));

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::json::{self, BOM};
 use super::plan::Plan;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files;
 
 /// Our part of such a file.
@@ -129,5 +129,5 @@ fn keep_empties(wanted: &mut Value, now: &Value, original: &Value) {
 const TWICE: &str = "it has the same key twice";
 
 fn unusable(path: &Utf8Path, problem: &str) -> Error {
-    Error::new("invalid_file", format!("cannot use {path}: {problem}"), "Correct it and try again.")
+    Error::new(ErrorCode::InvalidFile, format!("cannot use {path}: {problem}"), "Correct it and try again.")
 }

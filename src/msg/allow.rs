@@ -6,19 +6,23 @@ use crate::install::plan::Plan;
 use crate::install::programs::Programs;
 use crate::install::rules::Rules;
 use crate::presence::{ring, state};
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{env, files};
 
 pub fn run(is_yes: bool, say: fn(&str)) -> Result<()> {
     if !state::has_messaging(&env::state_dir()?) {
-        return Err(Error::new("not_set_up", "no phone is set up", "Run `afkswitch msg setup --help` first."));
+        return Err(Error::new(ErrorCode::NotSetUp, "no phone is set up", "Run `afkswitch msg setup --help` first."));
     }
     if offer(is_yes, say)? {
         let other = if advice(&installed::sites(&Programs::find()?)?).is_empty() { "" } else { "other " };
         say(&format!("Every {other}host has what messaging needs."));
         return Ok(());
     }
-    Err(Error::new("usage", "some rules were not added", "Answer y at a terminal, or run `afkswitch msg allow --yes`."))
+    Err(Error::new(
+        ErrorCode::Usage,
+        "some rules were not added",
+        "Answer y at a terminal, or run `afkswitch msg allow --yes`.",
+    ))
 }
 
 /// Adds the hook entries, which allow nothing, and each host's rules on a yes. Returns whether all are there.

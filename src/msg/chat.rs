@@ -14,7 +14,7 @@ use super::store::shelf::{self, Catalogue, Record, Shelf};
 use super::transports::Link;
 use super::transports::interface::{Followed, IN_LINE, Scope};
 use super::unsettled;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 
 /// A session that its host lists as alive.
 #[derive(Clone, PartialEq)]
@@ -76,7 +76,7 @@ impl<'a> Chat<'a> {
     pub fn read(&mut self) -> Result<Vec<String>, Failure> {
         match self.desk(Duration::from_secs(2)) {
             // Whoever has it reads for us all.
-            Err(error) if error.code == "locked" => Ok(Vec::new()),
+            Err(error) if error.code == ErrorCode::Locked => Ok(Vec::new()),
             desk => self.read_at(desk.map_err(later)?),
         }
     }

@@ -3,7 +3,7 @@
 use crate::host_api::host::Host;
 use crate::presence::absence::Absence;
 use crate::sessions::brief::OpenItem;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 
 pub fn end_absence() {}
 
@@ -14,7 +14,11 @@ pub fn look(_absence: &Absence) -> Vec<OpenItem> {
 pub use look as recall;
 
 pub fn usable(_name: Option<&str>) -> Result<&'static str> {
-    Err(Error::new("not_set_up", "this afkswitch was built without messaging", "Install it with its default features."))
+    Err(Error::new(
+        ErrorCode::NotSetUp,
+        "this afkswitch was built without messaging",
+        "Install it with its default features.",
+    ))
 }
 
 pub fn checks(_tries_token: bool) -> Vec<Result<String>> {

@@ -14,7 +14,7 @@ use super::store::vigil::Vigil;
 use super::transports::config::Config;
 use super::transports::interface::{Interview, Kind, Scope, Transport};
 use super::transports::{self, Link};
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{clock, env};
 
 /// The flags of every transport.
@@ -94,7 +94,7 @@ fn test(link: &Link, patience: Duration, say: fn(&str)) -> Result<()> {
         runner::run(&mut chat, Input::Flush, &world)?;
     }
     let Some(post) = chat.posts().next().cloned() else {
-        return Err(Error::new("send_failed", chat.news().failures.concat().trim_end_matches('.'), ""));
+        return Err(Error::new(ErrorCode::SendFailed, chat.news().failures.concat().trim_end_matches('.'), ""));
     };
     let url = transport.thread_url(&post).map(|url| format!(": {url}")).unwrap_or(".".into());
     say(&format!("Sent a test. Reply to it from your phone{url}"));
@@ -118,7 +118,7 @@ fn test(link: &Link, patience: Duration, say: fn(&str)) -> Result<()> {
         }
     }
     Err(Error::new(
-        "no_reply",
+        ErrorCode::NoReply,
         "no reply came, so nothing was saved",
         format!("{}, and run setup again.", link.kind.no_reply),
     ))

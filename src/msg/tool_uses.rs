@@ -6,7 +6,7 @@ use crate::host_api::host::Host;
 use crate::host_api::tool_use::{ToolLog, ToolUse};
 use crate::hosts;
 use crate::sys::clock;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 
 /// Whether they can be had, before any is asked for.
 pub fn check() -> Result<()> {
@@ -27,6 +27,6 @@ fn log() -> Result<(ToolLog, String)> {
             "this transport reads a model's tool calls from its transcript, which works only in a session of {}",
             able.join(" or ")
         );
-        Error::new("unsupported_host", what, "Set up another transport: `afkswitch msg setup --help`.")
+        Error::new(ErrorCode::UnsupportedHost, what, "Set up another transport: `afkswitch msg setup --help`.")
     })
 }

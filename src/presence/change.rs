@@ -10,7 +10,7 @@ use time::OffsetDateTime;
 use super::absence::Absence;
 use super::state::{self, Found, Presence, State, VERSION};
 use crate::sys::clock::{self, Stamp};
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files::{self, Mode};
 
 /// What a command did to the state, as read back from the disk.
@@ -65,7 +65,7 @@ pub fn save(dir: &Utf8Path, wanted: impl FnOnce(Option<&State>) -> Presence) -> 
     files::write(&path, files::pretty_json(&stored).as_bytes(), Mode::Private)?;
     if state::read(dir)?.state() != Some(&state) {
         return Err(Error::new(
-            "write_failed",
+            ErrorCode::WriteFailed,
             format!("{path} did not read back as it was written"),
             "Stop whatever else writes it and retry.",
         ));

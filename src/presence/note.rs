@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::text;
 
 const MAX_CODE_POINTS: usize = 2048;
@@ -49,5 +49,5 @@ fn too_long() -> Error {
 }
 
 fn invalid(problem: &str, fix: &str) -> Error {
-    Error::new("invalid_note", format!("the note {problem}"), fix)
+    Error::new(ErrorCode::InvalidNote, format!("the note {problem}"), fix)
 }

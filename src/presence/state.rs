@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::presence::note::Note;
 use crate::sys::clock::Stamp;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files;
 
 pub const VERSION: u64 = 2;
@@ -93,7 +93,7 @@ pub fn read(dir: &Utf8Path) -> Result<Found> {
         None => Ok(Found::Empty),
         Some(b'{') => parse(json).or_else(|problem| match serde_json::from_slice(json) {
             Ok(Versioned { version }) if version > VERSION => Err(Error::new(
-                "unsupported_version",
+                ErrorCode::UnsupportedVersion,
                 format!("{path} has version {version}, and this afkswitch knows up to {VERSION}"),
                 "Upgrade afkswitch.",
             )),

@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{files, platform};
 
 /// An empty variable counts as unset.
@@ -13,7 +13,7 @@ pub fn var(name: &str) -> Option<String> {
 
 pub fn home() -> Result<Utf8PathBuf> {
     let name = platform::HOME_VARIABLE;
-    let unset = || Error::new("no_home", format!("{name} is not set"), "Set it to your home folder.");
+    let unset = || Error::new(ErrorCode::NoHome, format!("{name} is not set"), "Set it to your home folder.");
     absolute(var(name).ok_or_else(unset)?)
 }
 

@@ -3,13 +3,61 @@
 use std::{fmt, io};
 
 use camino::Utf8Path;
+use serde::Serialize;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The kind of an error. `--json` prints it in snake case as `error`, so a variant is never renamed.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(not(feature = "msg"), expect(dead_code, reason = "many codes belong to messaging"))]
+pub enum ErrorCode {
+    BadChannel,
+    BadResult,
+    BadToken,
+    BadUser,
+    BotBlocked,
+    Broken,
+    CallFailed,
+    ForeignFile,
+    InvalidConfig,
+    InvalidFile,
+    InvalidNote,
+    InvalidText,
+    Locked,
+    MissingScope,
+    NoAutomation,
+    NoBinary,
+    NoChatDb,
+    NoFullDiskAccess,
+    NoHome,
+    NoHost,
+    NoReply,
+    NoToken,
+    NoTranscript,
+    NotAMac,
+    NotSetUp,
+    OutputFailed,
+    ReadFailed,
+    RingFailed,
+    RivalPoller,
+    SendFailed,
+    SessionsUnavailable,
+    SlackRefused,
+    TelegramRefused,
+    Unconfirmed,
+    Unreachable,
+    UnsupportedHost,
+    UnsupportedVersion,
+    Usage,
+    WebhookActive,
+    WriteFailed,
+}
+
+/// A failure, with what happened and what to do about it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Error {
-    /// Printed as `error` by `--json`, so a code is never renamed.
-    pub code: &'static str,
+    pub code: ErrorCode,
     /// What happened, with no full stop.
     pub what: String,
     /// Whole sentences.
@@ -17,17 +65,17 @@ pub struct Error {
 }
 
 impl Error {
-    pub fn new(code: &'static str, what: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub fn new(code: ErrorCode, what: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { code, what: what.into(), fix: fix.into() }
     }
 
     /// Something that a check found, and that stopped no command.
     pub fn broken(what: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self::new("broken", what, fix)
+        Self::new(ErrorCode::Broken, what, fix)
     }
 
     pub fn read(path: &Utf8Path, cause: io::Error) -> Self {
-        Self::new("read_failed", format!("cannot read {path}: {cause}"), "Fix its permissions or move it away.")
+        Self::new(ErrorCode::ReadFailed, format!("cannot read {path}: {cause}"), "Fix its permissions or move it away.")
     }
 
     pub fn write(path: &Utf8Path, cause: io::Error) -> Self {
@@ -35,7 +83,7 @@ impl Error {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free some disk space and try again.",
             _ => "Make its folder writable and try again.",
         };
-        Self::new("write_failed", format!("cannot write {path}: {cause}"), fix)
+        Self::new(ErrorCode::WriteFailed, format!("cannot write {path}: {cause}"), fix)
     }
 }
 
@@ -44,3 +92,5 @@ impl fmt::Display for Error {
         f.write_str(format!("{}. {}", self.what, self.fix).trim_end())
     }
 }
+
+impl std::error::Error for Error {}

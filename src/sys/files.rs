@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::platform;
 
 /// Opens a regular file and gives its length. Anything else, such as a FIFO, is an error and never a wait.
@@ -48,7 +48,11 @@ pub fn read_json<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
         return Ok(None);
     }
     serde_json::from_slice(json).map(Some).map_err(|cause| {
-        Error::new("invalid_file", format!("cannot parse {path}: {cause}"), "Correct it as UTF-8 JSON and try again.")
+        Error::new(
+            ErrorCode::InvalidFile,
+            format!("cannot parse {path}: {cause}"),
+            "Correct it as UTF-8 JSON and try again.",
+        )
     })
 }
 
@@ -195,7 +199,7 @@ pub fn lock(path: &Utf8Path, patience: Duration) -> Result<File> {
             }
             Err(_) if started.elapsed() > patience => {
                 return Err(Error::new(
-                    "locked",
+                    ErrorCode::Locked,
                     format!("another afkswitch process still holds {path}"),
                     "Let it finish, or end it.",
                 ));

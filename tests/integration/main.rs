@@ -16,10 +16,10 @@ mod install;
 mod install_choices;
 #[cfg(unix)]
 mod install_shared;
+mod layers;
 #[cfg(all(unix, feature = "msg"))]
 mod msg;
 mod presence;
-mod rooms;
 #[cfg(unix)]
 mod sessions;
 mod slash;

@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use super::setup;
 use crate::host_api::session::{Activity, Session};
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::process;
 
 pub fn failed(why: &str) -> Error {
-    Error::new("sessions_unavailable", format!("Claude Code sessions could not be listed: {why}"), "")
+    Error::new(ErrorCode::SessionsUnavailable, format!("Claude Code sessions could not be listed: {why}"), "")
 }
 
 /// The live sessions, without their transcripts.

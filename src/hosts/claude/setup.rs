@@ -12,7 +12,7 @@ use crate::hosts::handlers;
 use crate::install::layout::{self, Folder, Layout, Options};
 use crate::install::rules::Rules;
 use crate::install::shell::Shell;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::text::json_string;
 use crate::sys::worktree::Worktree;
 use crate::sys::{env, files};
@@ -177,7 +177,7 @@ fn project_config() -> Result<Utf8PathBuf> {
     let root = Worktree::around(&env::cwd()?).root;
     if env::home().is_ok_and(|home| home.canonicalize().ok() == root.canonicalize().ok()) {
         return Err(Error::new(
-            "usage",
+            ErrorCode::Usage,
             format!("{root} is your home folder, not a project"),
             "Go to a repository, or leave out --project.",
         ));

@@ -10,7 +10,7 @@ use time::OffsetDateTime;
 use super::setup;
 use crate::host_api::file_stamp::{FileStamp, children};
 use crate::host_api::tool_use::ToolUse;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{clock, files};
 
 #[derive(Deserialize)]
@@ -29,7 +29,11 @@ pub fn read(session: &str, tools: &[&str], since: OffsetDateTime) -> Result<Vec<
     let own = children(&projects).filter_map(|project| FileStamp::of(&project.join(format!("{session}.jsonl"))));
     let own = own.max_by_key(|file| file.changed).ok_or_else(|| {
         let what = format!("this session has no transcript in {projects}, so its tool calls cannot be read");
-        Error::new("no_transcript", what, "Start it without --no-session-persistence, or use another transport.")
+        Error::new(
+            ErrorCode::NoTranscript,
+            what,
+            "Start it without --no-session-persistence, or use another transport.",
+        )
     })?;
     let subagents = FileStamp::all_in(&own.path.with_extension("").join("subagents"));
     let mut uses = Vec::new();

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::worktree::Worktree;
 use crate::sys::{env, files};
 
@@ -14,7 +14,11 @@ pub fn read(path: &Utf8Path) -> Result<Value> {
     toml::from_slice(toml).map_err(|cause| {
         let line =
             1 + toml.iter().take(cause.span().map_or(0, |span| span.start)).filter(|&&byte| byte == b'\n').count();
-        Error::new("invalid_file", format!("cannot parse {path}: {} at line {line}", cause.message()), "Correct it.")
+        Error::new(
+            ErrorCode::InvalidFile,
+            format!("cannot parse {path}: {} at line {line}", cause.message()),
+            "Correct it.",
+        )
     })
 }
 

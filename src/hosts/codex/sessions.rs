@@ -15,7 +15,7 @@ use super::setup::folder;
 use crate::host_api::file_stamp::{FileStamp, children};
 use crate::host_api::session::{Activity, Session, SessionSource, Sessions};
 use crate::host_api::turn::TurnRecord;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{env, files, process, text};
 
 const LOCKS: &str = "thread-writer-locks";
@@ -46,7 +46,7 @@ impl Sessions for CodexSessions {
         if loaded(&folder()?, &session.id).ok().flatten().is_none() {
             return Ok(false);
         }
-        let failed = |why: &str| Error::new("ring_failed", format!("`codex queue` failed: {why}"), "");
+        let failed = |why: &str| Error::new(ErrorCode::RingFailed, format!("`codex queue` failed: {why}"), "");
         let mut queue = Command::new(env::which("codex").ok_or_else(|| failed("`codex` is not on PATH"))?);
         queue.args(["queue", &format!("--thread={}", session.id), &format!("--message={line}")]);
         let output = process::run(&mut queue, b"", Duration::from_secs(10)).map_err(|why| failed(&why.to_string()))?;

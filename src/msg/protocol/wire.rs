@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::sys::error::Error;
+use crate::sys::error::{Error, ErrorCode};
 
 /// A message's place in its chat. Marks are unique there, and sort in the order in which the phone shows them.
 pub type Mark = String;
@@ -138,11 +138,13 @@ impl From<Error> for Failure {
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         match failure {
-            Failure::Later(why) | Failure::InDoubt(why) => Self::new("unreachable", why, "Try again."),
+            Failure::Later(why) | Failure::InDoubt(why) => Self::new(ErrorCode::Unreachable, why, "Try again."),
             Failure::Blocked(error) | Failure::Refused(error) | Failure::Unknowable(error) => error,
-            Failure::Untraceable => Self::new("unreachable", "a post may not have arrived", "Try again."),
-            Failure::ThreadGone => Self::new("unreachable", "the thread was deleted", "Try again."),
-            Failure::NeedsCall(_) => Self::new("unreachable", "only the session's model can reach this transport", ""),
+            Failure::Untraceable => Self::new(ErrorCode::Unreachable, "a post may not have arrived", "Try again."),
+            Failure::ThreadGone => Self::new(ErrorCode::Unreachable, "the thread was deleted", "Try again."),
+            Failure::NeedsCall(_) => {
+                Self::new(ErrorCode::Unreachable, "only the session's model can reach this transport", "")
+            }
         }
     }
 }

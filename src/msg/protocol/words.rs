@@ -3,7 +3,7 @@
 use super::command::HELP;
 use super::signals::Ask;
 use super::wire::Post;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::text;
 
 pub const SENTINEL: &str = "🤖";
@@ -21,9 +21,13 @@ pub fn clean(raw: &str) -> Result<String> {
     let words = visible.split('\t').map(text::lines).collect::<Vec<_>>().join("\t");
     let words = words.trim_end().trim_start_matches('\n');
     match words.chars().count() {
-        0 => Err(Error::new("invalid_text", "the text is empty", "Say something, or leave it out.")),
+        0 => Err(Error::new(ErrorCode::InvalidText, "the text is empty", "Say something, or leave it out.")),
         1..=MAX_CHARACTERS => Ok(words.into()),
-        _ => Err(Error::new("invalid_text", "the text is over 40,000 characters", "Send a summary and a file's path.")),
+        _ => Err(Error::new(
+            ErrorCode::InvalidText,
+            "the text is over 40,000 characters",
+            "Send a summary and a file's path.",
+        )),
     }
 }
 

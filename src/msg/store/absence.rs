@@ -9,7 +9,7 @@ use crate::msg::protocol::wire::Millis;
 use crate::presence::absence::Absence;
 use crate::presence::state::{self, Found};
 use crate::sys::clock;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 
 /// The absence under way. A state that cannot be read is an error, since it does not say that the human is present.
 pub fn departure(dir: &Utf8Path) -> Result<Option<Departure>> {
@@ -17,7 +17,7 @@ pub fn departure(dir: &Utf8Path) -> Result<Option<Departure>> {
     if let Found::Malformed(problem) = &found {
         let what = format!("nobody can tell whether the human is away, because {path} is malformed: {problem}");
         return Err(Error::new(
-            "invalid_file",
+            ErrorCode::InvalidFile,
             what,
             "Their next /afk or /back repairs it. Until then, put off what needs them.",
         ));

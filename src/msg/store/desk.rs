@@ -18,7 +18,7 @@ use crate::msg::transports::Link;
 use crate::msg::transports::interface::Transport;
 use crate::presence::ring;
 use crate::sys::clock;
-use crate::sys::error::Result;
+use crate::sys::error::{ErrorCode, Result};
 use crate::sys::files::{self, Mode};
 
 /// Longer than a send can take.
@@ -49,7 +49,7 @@ impl<'a> Desk<'a> {
     pub fn open(shelf: &'a Shelf, key: &str, label: Option<&str>, patience: Duration) -> Result<Self> {
         let (lock, mut problem) = (shelf.lock(key, patience)?, None);
         let record = match shelf.read(key) {
-            Err(error) if error.code == "invalid_file" => {
+            Err(error) if error.code == ErrorCode::InvalidFile => {
                 let aside = shelf.path(key, &format!("damaged-{}", clock::now().unix_timestamp()));
                 shelf.rename(key, &aside)?;
                 problem = Some(format!("{}. It is set aside as {aside}, with any open question in it.", error.what));

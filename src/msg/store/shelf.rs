@@ -12,7 +12,7 @@ use super::owner::Owner;
 use crate::msg::protocol::released::ThreadV1;
 use crate::msg::protocol::thread::Thread;
 use crate::sys::clock;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files::{self, Mode};
 
 const VERSION: u64 = 2;
@@ -49,7 +49,7 @@ impl Shelf {
 
     pub fn lock(&self, key: &str, patience: Duration) -> Result<File> {
         files::lock(&self.path(key, "lock"), patience).map_err(|mut error| {
-            if error.code == "write_failed" {
+            if error.code == ErrorCode::WriteFailed {
                 error.fix += " In a sandbox, `afkswitch msg allow` adds the rules that let this through.";
             }
             error
@@ -63,7 +63,7 @@ impl Shelf {
         match (stored["version"].as_u64(), stored["path"].as_str()) {
             (None, Some(released)) => take_over(released.into(), &stored["owner"]),
             (Some(version), _) if version > VERSION => Err(Error::new(
-                "unsupported_version",
+                ErrorCode::UnsupportedVersion,
                 format!("{path} is from a newer afkswitch"),
                 "Upgrade afkswitch.",
             )),
@@ -115,8 +115,9 @@ impl Shelf {
         let is_old = |changed: &SystemTime| changed.elapsed().is_ok_and(|age| age > KEPT);
         for (key, _) in self.keys().into_iter().filter(|(key, changed)| is_old(changed) && !is_chat(key)) {
             let Ok(_lock) = self.lock(&key, Duration::ZERO) else { continue };
-            let read =
-                self.read(&key).or_else(|error| if error.code == "invalid_file" { Ok(None) } else { Err(error) });
+            let read = self
+                .read(&key)
+                .or_else(|error| if error.code == ErrorCode::InvalidFile { Ok(None) } else { Err(error) });
             if read.is_ok_and(|record| record.is_none_or(|it| it.thread.unread().is_empty())) {
                 ["json", "waiting", "call", "lock"]
                     .iter()
@@ -137,7 +138,7 @@ fn take_over(path: Utf8PathBuf, word: &Value) -> Result<Option<Record>> {
 }
 
 fn damaged(path: &Utf8Path, cause: serde_json::Error) -> Error {
-    Error::new("invalid_file", format!("cannot use {path}: {cause}"), "")
+    Error::new(ErrorCode::InvalidFile, format!("cannot use {path}: {cause}"), "")
 }
 
 /// Every thread, for a process that looks again and again. It reads only the files that have changed.

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::shelf::Shelf;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files::{self, Mode};
 
 /// Longer than a long poll and a request that times out.
@@ -80,9 +80,11 @@ impl Beacon {
     pub fn light(shelf: &Shelf) -> Result<Self> {
         // Others hold it for an instant to see whether it is held.
         shelf.lock("watch", Duration::from_millis(200)).map(Self).map_err(|error| match error.code {
-            "locked" => {
-                Error::new("locked", "`afkswitch msg watch` is already running", "One is enough for all sessions.")
-            }
+            ErrorCode::Locked => Error::new(
+                ErrorCode::Locked,
+                "`afkswitch msg watch` is already running",
+                "One is enough for all sessions.",
+            ),
             _ => error,
         })
     }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::presence::state;
 use crate::sys::env;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files::{self, Mode};
 
 pub struct Config {
@@ -54,7 +54,7 @@ impl Config {
         self.optional(name, expected, clean)?.ok_or_else(|| {
             let what = if self.path.exists() { format!("has no `{name}`") } else { "does not exist".into() };
             Error::new(
-                "not_set_up",
+                ErrorCode::NotSetUp,
                 format!("{} {what}", self.path),
                 format!("Run `afkswitch msg setup {}`.", self.transport),
             )
@@ -68,7 +68,7 @@ impl Config {
     }
 
     pub fn invalid(&self, name: &str, expected: &str) -> Error {
-        Error::new("invalid_config", format!("`{name}` in {} must be {expected}", self.path), "Correct it.")
+        Error::new(ErrorCode::InvalidConfig, format!("`{name}` in {} must be {expected}", self.path), "Correct it.")
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<Value>) {

@@ -7,7 +7,7 @@ use clap::{Arg, ArgMatches};
 
 use super::config::{self, Config};
 use crate::msg::protocol::wire::{Chore, Cursor, Failure, Mark, Message, Millis, Outgoing, Posted};
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 
 /// How long a read stands in line, however short a verb's timeout.
 pub const IN_LINE: Duration = Duration::from_secs(20);
@@ -129,6 +129,7 @@ pub fn ask(question: &str, flag: &str) -> Result<String> {
             .and_then(|()| io::stdout().flush())
             .and_then(|()| io::stdin().read_line(&mut typed));
     }
-    let unanswered = || Error::new("usage", "setup needs to know who you are", format!("Run it again with {flag}."));
+    let unanswered =
+        || Error::new(ErrorCode::Usage, "setup needs to know who you are", format!("Run it again with {flag}."));
     Some(typed.trim().to_owned()).filter(|typed| !typed.is_empty()).ok_or_else(unanswered)
 }

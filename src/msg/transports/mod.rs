@@ -17,7 +17,7 @@ use self::interface::{Kind, Transport};
 pub use self::{imessage::body::decode as decode_body, slack::text as slack_text};
 use super::protocol::signals::Input;
 use super::protocol::thread::Thread;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::text;
 
 /// The first is the default.
@@ -30,7 +30,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 pub fn named(name: &str) -> Result<&'static Kind> {
     ALL.iter().copied().find(|kind| kind.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
         let fix = format!("Use one of {}.", names().collect::<Vec<_>>().join(", "));
-        Error::new("usage", format!("there is no transport {:?}", text::one_line(name, 40)), fix)
+        Error::new(ErrorCode::Usage, format!("there is no transport {:?}", text::one_line(name, 40)), fix)
     })
 }
 
@@ -42,7 +42,7 @@ pub fn preferred() -> Result<&'static Kind> {
         None if ALL[0].config()?.path.exists() => Ok(ALL[0]),
         None => {
             let fix = format!("Run `afkswitch msg setup {}`, or the same with any {expected}.", ALL[0].name);
-            Err(Error::new("not_set_up", "no phone is set up", fix))
+            Err(Error::new(ErrorCode::NotSetUp, "no phone is set up", fix))
         }
     }
 }

@@ -7,7 +7,7 @@ use clap::Arg;
 
 use super::config::Config;
 use super::interface::{self, Interview};
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{env, files, platform, process};
 
 pub struct Token {
@@ -33,7 +33,11 @@ impl Token {
             let argv = platform::shell_words(line);
             if argv.is_empty() || argv.iter().any(|word| (self.is_one)(word)) {
                 let what = "--token-command must be a command, and is stored, so it must not hold the token";
-                return Err(Error::new("usage", what, format!("Try 'pass show {}'.", self.service.to_lowercase())));
+                return Err(Error::new(
+                    ErrorCode::Usage,
+                    what,
+                    format!("Try 'pass show {}'.", self.service.to_lowercase()),
+                ));
             }
             config.set("token_command", argv);
         }
@@ -42,7 +46,7 @@ impl Token {
 
     pub fn read(&self, config: &Config) -> Result<String> {
         let argv = config.list("token_command", r#"a list of words, such as ["pass", "show", "afkswitch"]"#)?;
-        let missing = |what: String, fix: &str| Error::new("no_token", what, fix);
+        let missing = |what: String, fix: &str| Error::new(ErrorCode::NoToken, what, fix);
         let (source, token) = match argv.split_first() {
             None => {
                 let fix = format!("Set {}, or `token_command` in {}. {}", self.variable, config.path, self.instead);

@@ -16,7 +16,7 @@ use crate::msg::store::shelf::{self, Record, Shelf};
 use crate::msg::transports::interface::IN_LINE;
 use crate::msg::transports::{self, Link};
 use crate::sessions::tracker::SessionTracker;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{clock, platform};
 
 /// How long `close` keeps trying to send, since no later command will.
@@ -30,7 +30,7 @@ pub fn own_thread(shelf: &Shelf, caller: &Caller, verb: &Verb) -> Result<Option<
     }
     match shelf.read(&caller.key) {
         // The desk sets it aside.
-        Err(error) if error.code == "invalid_file" => Ok(None),
+        Err(error) if error.code == ErrorCode::InvalidFile => Ok(None),
         read => read.map(|record| record.map(|record| record.thread)),
     }
 }

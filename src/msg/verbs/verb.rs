@@ -6,7 +6,7 @@ use super::outcome::Aim;
 use crate::msg::protocol::signals::{Ask, Input};
 use crate::msg::protocol::words;
 use crate::msg::transports::interface::Kind;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 
 /// More do not fit a phone's screen.
 const OPTIONS: usize = 20;
@@ -52,7 +52,11 @@ impl Verb {
     pub(super) fn with_clean_words(mut self) -> Result<Self> {
         let texts: Vec<_> = match &mut self {
             Self::Ask { ask, .. } if ask.options.len() > OPTIONS => {
-                return Err(Error::new("invalid_text", format!("there are over {OPTIONS} options"), "Offer fewer."));
+                return Err(Error::new(
+                    ErrorCode::InvalidText,
+                    format!("there are over {OPTIONS} options"),
+                    "Offer fewer.",
+                ));
             }
             Self::Open { task: text, .. } | Self::Close(text) => text.iter_mut().collect(),
             Self::Send(text) => vec![text],

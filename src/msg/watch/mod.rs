@@ -28,7 +28,7 @@ use super::transports::config::Config;
 use super::transports::interface::Kind;
 use super::transports::{self, Link};
 use crate::sys::env;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 
 const BACK: &str = "You are back. Stopped watching.";
 
@@ -37,7 +37,7 @@ pub fn run(kind: Option<&'static Kind>, say: fn(&str)) -> Result<()> {
     let kind = kind.map_or_else(transports::preferred, Ok)?;
     if !kind.is_direct {
         let what = format!("there is no watch for {}, which only a session's model can reach", kind.name);
-        return Err(Error::new("usage", what, "Type /loop /afk in a session, or set up another transport."));
+        return Err(Error::new(ErrorCode::Usage, what, "Type /loop /afk in a session, or set up another transport."));
     }
     let is_away = departure(&shelf.dir)?.is_some();
     // A model may get to it after the human has returned, and then nobody would stop it.
@@ -45,8 +45,8 @@ pub fn run(kind: Option<&'static Kind>, say: fn(&str)) -> Result<()> {
         say("The human is present, so there is nothing to watch.");
         return Ok(());
     }
-    let link =
-        Link::to(kind).inspect_err(|fault| Vigil::note(&shelf, Some(fault).filter(|it| it.code == "no_token")))?;
+    let link = Link::to(kind)
+        .inspect_err(|fault| Vigil::note(&shelf, Some(fault).filter(|it| it.code == ErrorCode::NoToken)))?;
     Config::messaging()?.is_on("quotes")?;
     if !Vigil::read(&shelf).is_running {
         match checks::try_token(&shelf, &link) {

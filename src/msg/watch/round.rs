@@ -12,7 +12,7 @@ use crate::msg::runner::Halt;
 use crate::msg::store::absence::departure;
 use crate::msg::store::shelf;
 use crate::sessions::tracker::SessionTracker;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{clock, text};
 
 /// A dialog or a death counts once two looks have seen it, so they must not come close together.
@@ -67,7 +67,7 @@ impl<'a> Rounds<'a> {
         results.extend(waiting.iter().map(|key| self.send(key)));
         // A thread that is busy is tried again in the next round.
         let errors = results.iter().filter_map(|result| result.as_ref().err()).chain(&self.problems);
-        let errors = errors.filter(|error| error.code != "locked").map(Error::to_string);
+        let errors = errors.filter(|error| error.code != ErrorCode::Locked).map(Error::to_string);
         let stuck = self.stuck.iter().map(|(_, why)| format!("Not sent yet: {why}"));
         self.journal.set_problems(errors.chain(stuck).collect());
     }

@@ -4,12 +4,12 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::{Connection, ErrorCode as Sqlite, OpenFlags};
 use serde_json::json;
 
 use super::body;
 use crate::msg::protocol::wire::Failure;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 
 /// Style 45 is a one-to-one chat, and the two zeros leave out events and tapbacks. CROSS JOIN keeps the date index
 /// outermost, so that a poll costs the same however long the history is. It takes every column, since older systems lack some.
@@ -55,7 +55,7 @@ impl Database {
     pub fn open(path: &Utf8Path) -> Result<Self> {
         if path.try_exists().is_ok_and(|exists| !exists) {
             return Err(Error::new(
-                "no_chat_db",
+                ErrorCode::NoChatDb,
                 format!("{path} does not exist"),
                 "Open Messages and sign in, or correct `chat_db` in imessage.json.",
             ));
@@ -110,20 +110,18 @@ impl Database {
 
 fn failure(path: &Utf8Path, cause: rusqlite::Error) -> Failure {
     Failure::Blocked(match cause.sqlite_error_code() {
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => return Failure::Later(format!("{path} is busy")),
-        Some(ErrorCode::CannotOpen | ErrorCode::PermissionDenied | ErrorCode::AuthorizationForStatementDenied) => {
-            Error::new(
-                "no_full_disk_access",
-                format!("cannot open {path}"),
-                "In System Settings > Privacy & Security > Full Disk Access, turn on the app that \
+        Some(Sqlite::DatabaseBusy | Sqlite::DatabaseLocked) => return Failure::Later(format!("{path} is busy")),
+        Some(Sqlite::CannotOpen | Sqlite::PermissionDenied | Sqlite::AuthorizationForStatementDenied) => Error::new(
+            ErrorCode::NoFullDiskAccess,
+            format!("cannot open {path}"),
+            "In System Settings > Privacy & Security > Full Disk Access, turn on the app that \
                  runs your agent (the terminal or editor), then restart that app.",
-            )
-        }
+        ),
         _ => {
             let cause = cause.to_string();
             let cause = cause.split(" in \n").next().unwrap_or_default();
             Error::new(
-                "no_chat_db",
+                ErrorCode::NoChatDb,
                 format!("cannot read {path}: {cause}"),
                 "Check that it is the database of Messages.",
             )

@@ -16,7 +16,7 @@ use self::rows::{SECOND, date_of, plain_mark};
 use super::config::Config;
 use super::interface::{Kind, Scope, Sighting, Transport};
 use crate::msg::protocol::wire::{Cursor, Failure, Mark, Message, Outgoing, Post, Posted};
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{clock, env, process, text};
 
 pub static KIND: Kind = Kind {
@@ -79,7 +79,7 @@ impl IMessage {
             };
             if rows.iter().any(|row| row.has_failed && is_twin(row)) {
                 let fix = "Open Messages on the Mac to see why.";
-                return Err(Failure::Refused(Error::new("send_failed", "Messages could not deliver it", fix)));
+                return Err(Failure::Refused(Error::new(ErrorCode::SendFailed, "Messages could not deliver it", fix)));
             }
             appeared = own.first().map(|_| appeared.unwrap_or_else(Instant::now));
             if own.iter().any(|(row, _)| row.is_delivered) || appeared.is_some_and(|at| at.elapsed() > VERDICT) {
@@ -88,7 +88,7 @@ impl IMessage {
             std::thread::sleep(Duration::from_millis(100));
         }
         Err(Failure::Unknowable(Error::new(
-            "unconfirmed",
+            ErrorCode::Unconfirmed,
             "a post is unconfirmed: Messages took it, but it never showed in chat.db",
             "It may have arrived, so do not send it again.",
         )))
@@ -110,9 +110,11 @@ impl Transport for IMessage {
             Ok(output) if output.status.success() => {}
             Ok(output) => refusal(&String::from_utf8_lossy(&output.stderr)).map_or(Ok(()), Err)?,
             Err(cause) if cause.kind() == ErrorKind::TimedOut => {}
-            Err(cause) => {
-                Err(Error::new("send_failed", format!("cannot run {}: {cause}", self.osascript), "Check that file."))?
-            }
+            Err(cause) => Err(Error::new(
+                ErrorCode::SendFailed,
+                format!("cannot run {}: {cause}", self.osascript),
+                "Check that file.",
+            ))?,
         }
         self.confirm(post, |row, _| Some(row.id) > last)
     }
@@ -160,18 +162,18 @@ fn refusal(stderr: &str) -> Option<Error> {
     Some(match number {
         Some("-1712") => return None,
         Some("-1743") => Error::new(
-            "no_automation",
+            ErrorCode::NoAutomation,
             "macOS does not let this app control Messages (-1743)",
             "In System Settings > Privacy & Security > Automation, \
              turn on Messages under the app that runs your agent (the terminal or editor).",
         ),
         Some("-1728") => Error::new(
-            "send_failed",
+            ErrorCode::SendFailed,
             "Messages knows no such account or recipient (-1728)",
             "Sign in to Messages, and check `handle` and `service` in imessage.json.",
         ),
         _ => Error::new(
-            "send_failed",
+            ErrorCode::SendFailed,
             format!("osascript failed: {}", text::one_line(stderr, 200)),
             "Open Messages and try again.",
         ),

@@ -6,7 +6,7 @@ use clap::{Arg, ArgAction};
 use crate::msg::transports::config::Config;
 use crate::msg::transports::interface::{self, Interview, flag};
 use crate::sys::env;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 
 pub const HANDLE: &str = "a phone number with its country code, such as +15550100123, or an e-mail address";
 
@@ -22,8 +22,9 @@ pub fn flags() -> Vec<Arg> {
 
 pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
     osascript()?;
-    let checked =
-        |typed: &str| handle(typed).ok_or_else(|| Error::new("usage", "that is no handle", format!("Give {HANDLE}.")));
+    let checked = |typed: &str| {
+        handle(typed).ok_or_else(|| Error::new(ErrorCode::Usage, "that is no handle", format!("Give {HANDLE}.")))
+    };
     match (interview.flag("handle"), config.value("handle")) {
         (Some(typed), _) => config.set("handle", checked(typed)?),
         (None, None) => {
@@ -46,7 +47,7 @@ pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
 pub fn osascript() -> Result<Utf8PathBuf> {
     env::which("osascript").ok_or_else(|| {
         Error::new(
-            "not_a_mac",
+            ErrorCode::NotAMac,
             "iMessage needs a Mac, and there is no `osascript` on PATH",
             "Use Slack: `afkswitch msg setup slack`.",
         )

@@ -7,7 +7,7 @@ use crate::msg::protocol::wire::Failure;
 use crate::msg::transports::config::Config;
 use crate::msg::transports::http::{self, Http};
 use crate::msg::transports::token::Token;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{env, text};
 
 pub const TOKEN: Token = Token {
@@ -79,31 +79,35 @@ fn refusal(code: &str, body: &Value) -> Failure {
         // Both pass once the workspace has moved into its organization.
         "team_added_to_org" | "org_login_required" => return Failure::Later(format!("Slack answered {code}")),
         "thread_not_found" | "message_not_found" | "cannot_reply_to_message" => return Failure::ThreadGone,
-        "no_text" | "msg_too_long" => return Failure::Refused(error("invalid_text", "Send it in other words.")),
+        "no_text" | "msg_too_long" => {
+            return Failure::Refused(error(ErrorCode::InvalidText, "Send it in other words."));
+        }
         "not_authed"
         | "invalid_auth"
         | "token_revoked"
         | "token_expired"
         | "account_inactive"
         | "not_allowed_token_type" => error(
-            "bad_token",
+            ErrorCode::BadToken,
             "Copy the Bot User OAuth Token from your app's OAuth & Permissions page to SLACK_BOT_TOKEN, or to where token_command reads it.",
         ),
         "missing_scope" => {
             let needed = text::one_line(body["needed"].as_str().unwrap_or("chat:write, im:write and im:history"), 100);
             error(
-                "missing_scope",
+                ErrorCode::MissingScope,
                 &format!("Add {needed} on your app's OAuth & Permissions page, then reinstall the app."),
             )
         }
         "channel_not_found" | "not_in_channel" | "is_archived" => error(
-            "bad_channel",
+            ErrorCode::BadChannel,
             &format!("This token cannot use `channel_id`: run {SETUP}, which opens the bot's own DM."),
         ),
         "user_not_found" | "user_disabled" => {
-            error("bad_user", &format!("Give {SETUP} your own member ID with --user-id."))
+            error(ErrorCode::BadUser, &format!("Give {SETUP} your own member ID with --user-id."))
         }
-        "messages_tab_disabled" => error("slack_refused", "Turn on the Messages tab on your app's App Home page."),
-        _ => error("slack_refused", &format!("Check the app's settings, then run {SETUP}.")),
+        "messages_tab_disabled" => {
+            error(ErrorCode::SlackRefused, "Turn on the Messages tab on your app's App Home page.")
+        }
+        _ => error(ErrorCode::SlackRefused, &format!("Check the app's settings, then run {SETUP}.")),
     })
 }

@@ -8,7 +8,7 @@ use super::ids;
 use crate::msg::transports::config::Config;
 use crate::msg::transports::interface::{self, Interview};
 use crate::msg::transports::token;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 
 pub const WHO: &str = "Your Slack member ID (your profile > ⋮ > Copy member ID):";
 
@@ -37,7 +37,7 @@ pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
         (None, _) => typed_user_id(&interface::ask(WHO, "--user-id")?)?,
     };
     if api.is_bot() && identity["user_id"] == *user {
-        return Err(Error::new("bad_user", format!("{user} is the bot's ID"), "Give your own with --user-id."));
+        return Err(Error::new(ErrorCode::BadUser, format!("{user} is the bot's ID"), "Give your own with --user-id."));
     }
     // A channel is the human's own choice. A DM may be wickdninja/afk's, which a bot cannot use.
     let chosen = config.value("channel_id").and_then(Value::as_str).and_then(|typed| ids::id(typed.trim(), "CG"));
@@ -61,5 +61,5 @@ pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
 
 pub fn typed_user_id(typed: &str) -> Result<String> {
     let fix = format!("Give {}, from your Slack profile.", ids::USER);
-    ids::user(typed.trim()).ok_or_else(|| Error::new("bad_user", "that is no member ID", fix))
+    ids::user(typed.trim()).ok_or_else(|| Error::new(ErrorCode::BadUser, "that is no member ID", fix))
 }

@@ -17,7 +17,7 @@ use crate::host_api::tool_use::ToolUse;
 use crate::msg::protocol::wire::{Cursor, Failure, Mark, Message, Millis, Outgoing, Posted, Source, To};
 use crate::msg::tool_uses;
 use crate::sys::clock;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 
 pub static KIND: Kind = Kind {
     name: "slack-mcp",
@@ -116,7 +116,7 @@ impl Transport for SlackMcp {
         let error = exact.filter_map(|call| call.result.as_ref().err()).next_back();
         let altered = || {
             let what = format!("{SEND} was called with other arguments, so the post does not count");
-            Error::new("send_failed", what, "Run the command again, and copy `call.arguments` exactly.")
+            Error::new(ErrorCode::SendFailed, what, "Run the command again, and copy `call.arguments` exactly.")
         };
         let problem = error.map(|error| tools::failed(SEND, error));
         Err(match error {

@@ -6,7 +6,7 @@ use super::{markdown, page};
 use crate::host_api::tool_use::ToolUse;
 use crate::msg::protocol::wire::{Failure, Mark, Outgoing, To};
 use crate::msg::transports::slack::ids;
-use crate::sys::error::Error;
+use crate::sys::error::{Error, ErrorCode};
 use crate::sys::text;
 
 pub const SEND: &str = "slack_send_message";
@@ -101,11 +101,11 @@ pub fn is_gone(error: &str) -> bool {
 
 pub fn failed(tool: &str, error: &str) -> Error {
     let what = format!("{tool} failed: {}", text::one_line(error, 200).trim_end_matches('.'));
-    Error::new("call_failed", what, "Check that Slack's MCP server is connected, and that the tool is allowed.")
+    Error::new(ErrorCode::CallFailed, what, "Check that Slack's MCP server is connected, and that the tool is allowed.")
 }
 
 /// Only its size is told, since it may hold a reply that no model should act on unjudged.
 pub fn unreadable(tool: &str, why: &str, result: &str) -> Error {
     let what = format!("the result of {tool} ({} bytes) cannot be parsed: {why}", result.len());
-    Error::new("bad_result", what, "Act on nothing in it. If Slack has changed its format, upgrade afkswitch.")
+    Error::new(ErrorCode::BadResult, what, "Act on nothing in it. If Slack has changed its format, upgrade afkswitch.")
 }

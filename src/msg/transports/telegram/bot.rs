@@ -10,7 +10,7 @@ use crate::msg::protocol::wire::{Failure, Millis};
 use crate::msg::transports::config::Config;
 use crate::msg::transports::http::{self, Http};
 use crate::msg::transports::token::Token;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{clock, text};
 
 pub const TOKEN: Token = Token {
@@ -21,7 +21,6 @@ pub const TOKEN: Token = Token {
     instead: "",
 };
 
-pub const RIVAL: &str = "rival_poller";
 const NEW_TOKEN: &str =
     "Send /token to BotFather, and copy its answer to TELEGRAM_BOT_TOKEN, or to where token_command reads it.";
 const LONGEST_HOLD: Millis = 3_600_000;
@@ -43,7 +42,8 @@ pub struct Bot {
 impl Bot {
     pub fn new(config: &Config) -> Result<Self> {
         let (http, token) = (Http::new(config, "https://api.telegram.org")?, TOKEN.read(config)?);
-        let misshapen = || Error::new("bad_token", "the Telegram token is not digits, a colon and letters", NEW_TOKEN);
+        let misshapen =
+            || Error::new(ErrorCode::BadToken, "the Telegram token is not digits, a colon and letters", NEW_TOKEN);
         let (id, secret) = parts(&token).ok_or_else(misshapen)?;
         Ok(Self { http, id: id.into(), secret: secret.into(), spool: Spool::of(id)? })
     }
@@ -99,7 +99,7 @@ impl Bot {
 /// Its address is left out, since people put the token in that too.
 fn webhook() -> Error {
     Error::new(
-        "webhook_active",
+        ErrorCode::WebhookActive,
         "this bot has a webhook, so its messages go to another program",
         "Make a bot for afkswitch alone with BotFather's /newbot, or remove the webhook with the Bot API's deleteWebhook.",
     )
@@ -109,18 +109,20 @@ fn refusal(status: u16, description: &str) -> Failure {
     let error = |code, fix: &str| Error::new(code, format!("Telegram answered \"{description}\""), fix);
     let says = |words: &str| description.to_lowercase().contains(words);
     Failure::Blocked(match status {
-        401 | 404 | 421 => error("bad_token", &format!("The token is wrong or revoked. {NEW_TOKEN}")),
-        403 if says("blocked") => error("bot_blocked", "Open the bot's chat in Telegram, and unblock or restart it."),
+        401 | 404 | 421 => error(ErrorCode::BadToken, &format!("The token is wrong or revoked. {NEW_TOKEN}")),
+        403 if says("blocked") => {
+            error(ErrorCode::BotBlocked, "Open the bot's chat in Telegram, and unblock or restart it.")
+        }
         409 if says("webhook") => webhook(),
         409 => Error::new(
-            RIVAL,
+            ErrorCode::RivalPoller,
             "another program or machine polls this bot, and takes its replies",
             "Stop it, or make a bot for this machine alone with BotFather's /newbot.",
         ),
         _ if status == 403 || says("chat not found") => {
-            error("bad_channel", "This bot is not paired with `chat_id`: run `afkswitch msg setup telegram`.")
+            error(ErrorCode::BadChannel, "This bot is not paired with `chat_id`: run `afkswitch msg setup telegram`.")
         }
         _ if says("thread not found") || says("topic_deleted") => return Failure::ThreadGone,
-        _ => return Failure::Refused(error("telegram_refused", "Send it in other words.")),
+        _ => return Failure::Refused(error(ErrorCode::TelegramRefused, "Send it in other words.")),
     })
 }

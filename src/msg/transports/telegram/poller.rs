@@ -7,10 +7,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::{Value, json};
 
-use super::bot::{Bot, RIVAL};
+use super::bot::Bot;
 use super::update::{self, Pair};
 use crate::msg::protocol::wire::{Failure, Millis};
-use crate::sys::error::Error;
+use crate::sys::error::{Error, ErrorCode};
 use crate::sys::{clock, files};
 
 const LONG_POLL_S: u64 = 25;
@@ -65,7 +65,7 @@ impl Poller {
         let mut heard = self.heard();
         let (trouble, millis) = match polled {
             Ok(()) => (None, 200),
-            Err(Failure::Blocked(rival)) if rival.code == RIVAL => {
+            Err(Failure::Blocked(rival)) if rival.code == ErrorCode::RivalPoller => {
                 heard.conflicts.push((Instant::now(), rival));
                 (Some(Failure::Later("another request to Telegram cut ours short".into())), 1000)
             }
@@ -111,7 +111,7 @@ impl Poller {
         let (started, polling) = (Instant::now(), self.bot.spool.beside(POLLING));
         loop {
             match files::lock(&polling, Duration::ZERO) {
-                Err(error) if error.code == "locked" => {}
+                Err(error) if error.code == ErrorCode::Locked => {}
                 lock => return lock.map(Some).map_err(later),
             }
             let beat = polling.metadata().and_then(|file| file.modified());

@@ -15,7 +15,7 @@ use crate::msg::protocol::wire::Failure;
 use crate::msg::transports::config::Config;
 use crate::msg::transports::interface::Interview;
 use crate::msg::transports::token;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::text;
 
 /// `switch to` is left out, since the menu sends a command at once, with no words after it.
@@ -78,7 +78,7 @@ pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
 fn await_start(poller: &Poller, bot: &str, interview: &Interview) -> Result<Value> {
     let lock = poller.turn(Duration::from_secs(15))?.ok_or_else(|| {
         let what = "a watch or a waiting session is polling this bot, and would take the pairing message";
-        Error::new("locked", what, "Run `afkswitch back`, which ends them, and run setup again.")
+        Error::new(ErrorCode::Locked, what, "Run `afkswitch back`, which ends them, and run setup again.")
     })?;
     // std seeds its hashers from the system's randomness.
     let code = format!("{:016x}", RandomState::new().hash_one(()));
@@ -111,5 +111,5 @@ fn await_start(poller: &Poller, bot: &str, interview: &Interview) -> Result<Valu
         std::thread::sleep(rest);
     }
     let fix = "Run setup again, and use the new link: an older one no longer works.";
-    Err(Error::new("no_reply", "nobody pressed Start, so nothing was saved", fix))
+    Err(Error::new(ErrorCode::NoReply, "nobody pressed Start, so nothing was saved", fix))
 }

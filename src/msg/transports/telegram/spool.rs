@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::msg::protocol::wire::{Mark, Message, Millis, Source};
-use crate::sys::error::{Error, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files::{self, Mode};
 use crate::sys::{clock, env};
 
@@ -108,7 +108,7 @@ impl Spool {
     /// A damaged file is the next edit's to report.
     pub fn read(&self) -> Result<Spooled> {
         match files::read_json(&self.0) {
-            Err(error) if error.code == "invalid_file" => Ok(Spooled::default()),
+            Err(error) if error.code == ErrorCode::InvalidFile => Ok(Spooled::default()),
             read => read.map(Option::unwrap_or_default),
         }
     }
@@ -117,7 +117,7 @@ impl Spool {
         let _lock = files::lock(&self.beside("lock"), Duration::from_secs(10))?;
         let now = clock::now_millis();
         let mut spooled: Spooled = match files::read_json(&self.0) {
-            Err(error) if error.code == "invalid_file" => {
+            Err(error) if error.code == ErrorCode::InvalidFile => {
                 let aside = self.beside(&format!("damaged-{}", now / 1000));
                 std::fs::rename(&self.0, &aside).map_err(|cause| Error::write(&aside, cause))?;
                 let what = format!("{}. It is set aside as {aside}, with any unread reply in it", error.what);

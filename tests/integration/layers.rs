@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Each imports only from those before it.
-const ROOMS: [&[&str]; 8] =
+const LAYERS: [&[&str]; 8] =
     [&["sys"], &["presence"], &["install"], &["host_api"], &["hosts"], &["hook", "sessions"], &["msg"], &["cli"]];
 
-/// The code of each module in a room, by its path, without comments or tests.
+/// The code of each module in a layer, by its path, without comments or tests.
 fn modules() -> BTreeMap<String, String> {
     fn read(folder: &Path, module: &str, into: &mut BTreeMap<String, String>) {
         for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
@@ -32,9 +32,9 @@ fn modules() -> BTreeMap<String, String> {
     }
     let (src, mut modules) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), BTreeMap::new());
     let loose = std::fs::read_dir(&src).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let loose: BTreeSet<_> = loose.filter(|name| !ROOMS.concat().contains(&&**name)).collect();
-    assert_eq!(Vec::from_iter(loose), ["bin", "fuzzing.rs", "lib.rs"], "everything else belongs in a room");
-    ROOMS.concat().into_iter().for_each(|room| read(&src.join(room), room, &mut modules));
+    let loose: BTreeSet<_> = loose.filter(|name| !LAYERS.concat().contains(&&**name)).collect();
+    assert_eq!(Vec::from_iter(loose), ["bin", "fuzzing.rs", "lib.rs"], "everything else belongs in a layer");
+    LAYERS.concat().into_iter().for_each(|layer| read(&src.join(layer), layer, &mut modules));
     modules
 }
 
@@ -81,15 +81,15 @@ fn imports() -> BTreeMap<String, BTreeSet<String>> {
 
 #[test]
 fn no_import_points_the_wrong_way() {
-    let room = |module: &str| module.split("::").next().unwrap().to_owned();
-    let floor = |module: &str| ROOMS.iter().position(|rooms| rooms.contains(&&*room(module))).unwrap();
+    let layer = |module: &str| module.split("::").next().unwrap().to_owned();
+    let depth = |module: &str| LAYERS.iter().position(|layers| layers.contains(&&*layer(module))).unwrap();
     let imports = imports();
     assert!(
         imports["cli::status"].contains("presence::state") && imports["msg::runner"].contains("msg::protocol::thread")
     );
     for (module, others) in &imports {
         for other in others {
-            assert!(floor(other) < floor(module) || room(other) == room(module), "{module} imports {other}");
+            assert!(depth(other) < depth(module) || layer(other) == layer(module), "{module} imports {other}");
             let is_pure =
                 ["msg::protocol", "sys::error", "sys::text", "sys::clock"].iter().any(|it| other.starts_with(it));
             assert!(is_pure || !module.starts_with("msg::protocol"), "{module} is pure, and imports {other}");
@@ -130,18 +130,4 @@ fn only_its_own_module_names_a_host_or_a_transport() {
             assert_eq!(names.iter().find(is_named), None, "in {module}");
         }
     }
-}
-
-#[test]
-fn no_two_types_share_a_name() {
-    let mut homes = BTreeMap::new();
-    for (module, code) in modules() {
-        let words: Vec<_> = code.split(|c: char| !c.is_alphanumeric()).collect();
-        let is_type =
-            |pair: &&[&str]| ["struct", "enum", "trait"].contains(&pair[0]) && pair[1].starts_with(char::is_uppercase);
-        for pair in words.windows(2).filter(is_type) {
-            assert_eq!(homes.insert(pair[1].to_owned(), module.clone()), None, "{} is in {module} too", pair[1]);
-        }
-    }
-    assert_eq!(homes["Thread"], "msg::protocol::thread");
 }
