@@ -6,7 +6,7 @@ mod hook;
 mod host_api;
 mod hosts;
 mod install;
-#[cfg_attr(not(feature = "msg"), path = "msg/left_out.rs")]
+#[cfg_attr(not(feature = "msg"), path = "msg/disabled.rs")]
 mod msg;
 mod presence;
 mod sessions;

@@ -9,9 +9,9 @@ use clap::{ArgMatches, FromArgMatches};
 
 use super::terminal::{output_failed, print, read_stdin};
 use crate::host_api::payload::Payload;
+use crate::msg::agent::{self, request::Request};
 use crate::msg::transports::{self, interface::Kind};
-use crate::msg::verbs::{self, verb::Verb};
-use crate::msg::watch::bell::{self, Chime};
+use crate::msg::watch::wake_hook::{self, WakeHookOutput};
 use crate::msg::{Ask, allow, setup, watch};
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{platform, text};
@@ -168,9 +168,9 @@ pub fn ring(words: impl Iterator<Item = String>) -> ExitCode {
     std::panic::set_hook(Box::new(|_| std::process::exit(0)));
     platform::give_up_after_a_second();
     let host = hook::arguments(words).and_then(|(hooks, _)| hosts::named(hooks.names[0]));
-    match host.zip(Payload::read(io::stdin().lock())).and_then(|(host, payload)| bell::answer(host, &payload)) {
-        Some(Chime::Wake(line, status)) if writeln!(io::stderr(), "{line}").is_ok() => return status.into(),
-        Some(Chime::Reply(reply)) => drop(print(&reply)),
+    match host.zip(Payload::read(io::stdin().lock())).and_then(|(host, payload)| wake_hook::answer(host, &payload)) {
+        Some(WakeHookOutput::Wake(line, status)) if writeln!(io::stderr(), "{line}").is_ok() => return status.into(),
+        Some(WakeHookOutput::Reply(reply)) => drop(print(&reply)),
         _ => {}
     }
     ExitCode::SUCCESS
@@ -181,22 +181,22 @@ pub fn run(command: MsgCommand) -> Result<ExitCode> {
     let (name, _) = command.name();
     let verb = match command {
         MsgCommand::Setup { transport, flags, allow, timeout } => {
-            let patience = Duration::from_secs(timeout.into());
-            return setup::run(transport, &flags.0, allow, patience, say).map(|()| ExitCode::SUCCESS);
+            let timeout = Duration::from_secs(timeout.into());
+            return setup::run(transport, &flags.0, allow, timeout, say).map(|()| ExitCode::SUCCESS);
         }
         MsgCommand::Allow { yes } => return allow::run(yes, say).map(|()| ExitCode::SUCCESS),
         MsgCommand::Watch(TransportFlag { transport }) => return watch(transport),
-        MsgCommand::Open { transport, task } => Verb::Open { transport: transport.transport, task: optional(task)? },
-        MsgCommand::Send { text } => Verb::Send(words(text)?),
+        MsgCommand::Open { transport, task } => Request::Open { transport: transport.transport, task: optional(task)? },
+        MsgCommand::Send { text } => Request::Send(words(text)?),
         MsgCommand::Ask { text, default, options, timeout } => {
             let default = default.filter(|default| !default.trim().is_empty());
-            Verb::Ask { ask: Ask { text: words(text)?, default, options }, timeout: seconds(timeout) }
+            Request::Ask { ask: Ask { text: words(text)?, default, options }, timeout: seconds(timeout) }
         }
-        MsgCommand::Wait { timeout, peek } => Verb::Wait { timeout: seconds(timeout), peek },
-        MsgCommand::Close { summary } => Verb::Close(optional(summary)?),
+        MsgCommand::Wait { timeout, peek } => Request::Wait { timeout: seconds(timeout), peek },
+        MsgCommand::Close { summary } => Request::Close(optional(summary)?),
     };
     // Here a closed pipe is an error, since nobody got the replies.
-    verbs::run(name, verb, |line| writeln!(io::stdout(), "{line}").map_err(output_failed)).map(|()| ExitCode::SUCCESS)
+    agent::run(name, verb, |line| writeln!(io::stdout(), "{line}").map_err(output_failed)).map(|()| ExitCode::SUCCESS)
 }
 
 fn words(argument: String) -> Result<String> {

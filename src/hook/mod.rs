@@ -16,7 +16,7 @@ use crate::host_api::payload::Payload;
 use crate::host_api::transcript::Tail;
 use crate::hosts;
 use crate::presence::state::{self, State};
-use crate::presence::{note, notice, ring};
+use crate::presence::{note, notice, unread_flag};
 use crate::sys::{env, platform};
 
 pub fn main() {
@@ -46,12 +46,12 @@ fn answer() -> Option<String> {
         }
         Audience::Session(id) => {
             let may_ring = state.is_away() && trigger.event != Event::NotOurs;
-            let is_rung = may_ring && id.as_ref().is_some_and(|id| ring::is_rung(&dir, id));
+            let is_rung = may_ring && id.as_ref().is_some_and(|id| unread_flag::is_set(&dir, id));
             let notice = speaks.then(|| notice::render(state, state::has_messaging(&dir)));
             let context = match (notice, is_rung) {
                 // A notice is known in the transcript by how its context starts.
-                (Some(notice), true) => format!("{notice}\n\n{}", ring::LINE),
-                (None, true) => ring::LINE.into(),
+                (Some(notice), true) => format!("{notice}\n\n{}", unread_flag::WAKE_LINE),
+                (None, true) => unread_flag::WAKE_LINE.into(),
                 (notice, false) => notice?,
             };
             let is_reminded = speaks && state.is_away() && trigger.event != Event::AfterTools;

@@ -5,7 +5,7 @@ use crate::hosts::installed::{self, Site};
 use crate::install::plan::Plan;
 use crate::install::programs::Programs;
 use crate::install::rules::Rules;
-use crate::presence::{ring, state};
+use crate::presence::{state, unread_flag};
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{env, files};
 
@@ -21,14 +21,14 @@ pub fn run(is_yes: bool, say: fn(&str)) -> Result<()> {
     Err(Error::new(
         ErrorCode::Usage,
         "some rules were not added",
-        "Answer y at a terminal, or run `afkswitch msg allow --yes`.",
+        "Response y at a terminal, or run `afkswitch msg allow --yes`.",
     ))
 }
 
 /// Adds the hook entries, which allow nothing, and each host's rules on a yes. Returns whether all are there.
 pub fn offer(is_yes: bool, say: fn(&str)) -> Result<bool> {
     // A host can watch a file only in a folder that exists.
-    files::create_private_folder(&ring::folder(&env::state_dir()?))?;
+    files::create_private_folder(&unread_flag::folder(&env::state_dir()?))?;
     let entries = installed::plan_messaging(false)?;
     if !entries.is_empty() {
         entries.apply()?;

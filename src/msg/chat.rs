@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::protocol::route::{Peer, Router};
+use super::open_items;
+use super::protocol::routing::{Peer, Router};
 use super::protocol::signals::Input;
 use super::protocol::thread::Thread;
-use super::protocol::wire::Failure;
+use super::protocol::types::Failure;
 use super::store::absence;
-use super::store::desk::{Desk, PATIENCE};
+use super::store::locked::{LockedThread, PATIENCE};
 use super::store::owner::{self, Owner};
-use super::store::shelf::{self, Catalogue, Record, Shelf};
+use super::store::shelf::{self, Record, ThreadCache, ThreadStore};
 use super::transports::Link;
-use super::transports::interface::{Followed, IN_LINE, Scope};
-use super::unsettled;
+use super::transports::interface::{FollowedThread, IN_LINE, Scope};
 use crate::sys::error::{Error, ErrorCode, Result};
 
 /// A session that its host lists as alive.
@@ -24,9 +24,9 @@ pub struct Running {
 }
 
 pub struct Chat<'a> {
-    pub shelf: &'a Shelf,
+    pub store: &'a ThreadStore,
     pub link: &'a Link,
-    pub catalogue: Catalogue,
+    pub catalogue: ThreadCache,
     /// Only the watch knows these. It also sends what a message causes, which anyone else must do at once.
     pub running: Option<Vec<Running>>,
 }
@@ -45,16 +45,16 @@ fn later(error: Error) -> Failure {
 }
 
 impl<'a> Chat<'a> {
-    pub fn new(shelf: &'a Shelf, link: &'a Link) -> Self {
-        Self { shelf, link, catalogue: Catalogue::default(), running: None }
+    pub fn new(store: &'a ThreadStore, link: &'a Link) -> Self {
+        Self { store, link, catalogue: ThreadCache::default(), running: None }
     }
 
-    pub fn desk(&mut self, patience: Duration) -> Result<Desk<'a>> {
-        let mut desk = Desk::open(self.shelf, &shelf::chat_key(self.link.kind.name), None, patience)?;
-        self.catalogue.refresh(self.shelf);
+    pub fn desk(&mut self, timeout: Duration) -> Result<LockedThread<'a>> {
+        let mut desk = LockedThread::open(self.store, &shelf::chat_key(self.link.kind.name), None, timeout)?;
+        self.catalogue.refresh(self.store);
         if !self.link.carries(&desk.thread) {
             // Threads that read the chat for themselves, as released, must not be given the same messages again.
-            let last = absence::returned(&self.shelf.dir).map(|(absence, _)| absence);
+            let last = absence::returned(&self.store.dir).map(|(absence, _)| absence);
             let is_current = |it: &&Thread| !it.has_seen_return() || Some(it.absence()) == last.as_deref();
             let begun = self.threads().map(|(_, thread)| thread).filter(|it| it.root().is_some()).filter(is_current);
             let mut begun: Vec<_> = begun.collect();
@@ -82,15 +82,15 @@ impl<'a> Chat<'a> {
     }
 
     /// The chat and every thread of this absence. It succeeds only if nothing written before it can be missing.
-    pub fn read_all(&mut self, absence: &str, patience: Duration) -> Result<(), Failure> {
+    pub fn read_all(&mut self, absence: &str, timeout: Duration) -> Result<(), Failure> {
         let whole = self.link.transport.confirm_whole();
-        self.catalogue.refresh(self.shelf);
+        self.catalogue.refresh(self.store);
         // A first post in doubt may have arrived, and have replies.
         for (key, _) in self.threads().filter(|(_, it)| it.is_sending() && it.root().is_none()) {
-            let mut desk = Desk::open(self.shelf, key, None, patience).map_err(later)?.with(self.link);
+            let mut desk = LockedThread::open(self.store, key, None, timeout).map_err(later)?.with(self.link);
             desk.run(Input::Flush).map_err(|halt| later(halt.into()))?;
         }
-        let desk = self.desk(patience).map_err(later)?;
+        let desk = self.desk(timeout).map_err(later)?;
         let has_missed_it = desk.thread.absence() != absence;
         let mut keys = self.read_at(desk)?;
         if has_missed_it {
@@ -100,18 +100,19 @@ impl<'a> Chat<'a> {
     }
 
     /// Receipts, and the buttons that a return makes useless.
-    pub fn tidy(&mut self, patience: Duration) {
-        self.catalogue.refresh(self.shelf);
+    pub fn tidy(&mut self, timeout: Duration) {
+        self.catalogue.refresh(self.store);
         for (key, _) in self.threads().filter(|(_, thread)| thread.has_chores()) {
-            let _ = Desk::open(self.shelf, key, None, patience).map(|desk| desk.with(self.link).run(Input::Tidy));
+            let _ =
+                LockedThread::open(self.store, key, None, timeout).map(|desk| desk.with(self.link).run(Input::Tidy));
         }
     }
 
-    fn read_at(&mut self, mut desk: Desk) -> Result<Vec<String>, Failure> {
+    fn read_at(&mut self, mut desk: LockedThread) -> Result<Vec<String>, Failure> {
         let chat = &desk.thread;
         let current: Vec<_> = self.threads().filter(|(_, thread)| thread.absence() == chat.absence()).collect();
         let followed = |thread: &Thread| {
-            Some(Followed {
+            Some(FollowedThread {
                 root: thread.root()?.clone(),
                 cursor: thread.cursor().clone(),
                 posts: thread.posts().cloned().collect(),
@@ -136,17 +137,17 @@ impl<'a> Chat<'a> {
     pub fn read_threads(&self, keys: &[String]) -> Result<(), Failure> {
         let read = |key: &String| {
             self.link.transport.take_turn(IN_LINE)?;
-            let mut desk = Desk::open(self.shelf, key, Some(""), PATIENCE).map_err(later)?.with(self.link);
+            let mut desk = LockedThread::open(self.store, key, Some(""), PATIENCE).map_err(later)?.with(self.link);
             desk.read()?.map_err(|halt| later(halt.into()))
         };
         keys.iter().map(read).fold(Ok(()), Result::and)
     }
 
     /// A letter leaves the chat only once every thread that it is for has stored it.
-    fn deliver(&mut self, chat: &mut Desk) -> Result<()> {
+    fn deliver(&mut self, chat: &mut LockedThread) -> Result<()> {
         let (is_watched, is_exclusive) = (self.running.is_some(), self.link.kind.is_exclusive);
         while let Some(letter) = { chat.thread.letters().next().cloned() } {
-            self.catalogue.refresh(self.shelf);
+            self.catalogue.refresh(self.store);
             if self.await_senders()? {
                 continue;
             }
@@ -156,7 +157,7 @@ impl<'a> Chat<'a> {
             let routing = Router { chat: &chat.thread, peers: &peers, is_watched, is_exclusive }.route(&letter);
             for (n, letter) in routing.to {
                 let (key, running) = &addressees[n];
-                let mut desk = Desk::open(self.shelf, key, Some(peers[n].label), PATIENCE)?.with(self.link);
+                let mut desk = LockedThread::open(self.store, key, Some(peers[n].label), PATIENCE)?.with(self.link);
                 running.inspect(|session| desk.give_to(&session.owner));
                 if desk.is_new {
                     desk.move_to(self.link)?;
@@ -165,7 +166,7 @@ impl<'a> Chat<'a> {
                 // Whatever stops this is the thread's next sender's to report.
                 let _ = if is_watched || !desk.is_linked() { Ok(()) } else { desk.run(Input::Flush) };
             }
-            let answer = if routing.wants_brief { Some(unsettled::brief(self.shelf)) } else { routing.answer };
+            let answer = if routing.wants_brief { Some(open_items::brief(self.store)) } else { routing.answer };
             chat.run(Input::Routed { answer, is_stray: routing.is_stray })?;
         }
         if !is_watched && chat.thread.has_unsent() {
@@ -178,8 +179,8 @@ impl<'a> Chat<'a> {
     /// Returns whether one has stored anything meanwhile.
     fn await_senders(&self) -> Result<bool> {
         for (key, thread) in self.threads().filter(|(_, thread)| thread.is_sending()) {
-            drop(self.shelf.lock(key, PATIENCE)?);
-            if self.shelf.read(key).is_ok_and(|now| now.is_some_and(|it| it.thread != *thread)) {
+            drop(self.store.lock(key, PATIENCE)?);
+            if self.store.read(key).is_ok_and(|now| now.is_some_and(|it| it.thread != *thread)) {
                 return Ok(true);
             }
         }

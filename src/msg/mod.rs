@@ -1,9 +1,11 @@
 //! `afkswitch msg`: the sessions' line to the human's phone. The binary does the protocol, and a model only supplies words.
 
+pub mod agent;
 pub mod allow;
 mod chat;
-mod checks;
-mod homecoming;
+mod health;
+mod on_return;
+mod open_items;
 mod protocol;
 mod runner;
 pub mod setup;
@@ -12,12 +14,10 @@ mod simulation;
 mod store;
 mod tool_uses;
 pub mod transports;
-mod unsettled;
-pub mod verbs;
 pub mod watch;
 
-pub use self::checks::{checks, departure, is_listening, listening, usable};
-pub use self::homecoming::{end_absence, look, recall};
+pub use self::health::{checks, departure, is_listening, listening, usable};
+pub use self::on_return::{end_absence, look, recall};
 pub use self::protocol::signals::Ask;
 pub use self::transports::config::folder as config_folder;
 pub use self::watch::start::step as watch_step;

@@ -4,15 +4,15 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 
-use super::protocol::signals::{Effect, Input, Moment};
+use super::protocol::signals::{Context, Effect, Input};
 use super::protocol::thread::Thread;
-use super::protocol::wire::Failure;
+use super::protocol::types::Failure;
 use super::transports::interface::Transport;
 use crate::sys::error::{Error, Result};
 
 /// All that lies outside one thread.
 pub trait World {
-    fn moment(&self) -> Result<Moment>;
+    fn moment(&self) -> Result<Context>;
 
     fn save(&self, thread: &Thread) -> Result<()>;
 

@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 use clap::{Arg, ArgMatches};
 
 use super::allow;
-use super::protocol::signals::{Departure, Input, Moment, Report, Tone};
+use super::protocol::signals::{Context, CurrentAbsence, Input, Report, Tone};
 use super::protocol::thread::Thread;
-use super::protocol::wire::Failure;
+use super::protocol::types::Failure;
 use super::runner::{self, World};
-use super::store::shelf::Shelf;
-use super::store::vigil::Vigil;
+use super::store::shelf::ThreadStore;
+use super::store::watch_status::WatchStatus;
 use super::transports::config::Config;
-use super::transports::interface::{Interview, Kind, Scope, Transport};
+use super::transports::interface::{Kind, Scope, SetupPrompt, Transport};
 use super::transports::{self, Link};
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{clock, env};
@@ -28,19 +28,19 @@ pub fn flags() -> Vec<Arg> {
     flags
 }
 
-pub fn run(kind: &'static Kind, flags: &ArgMatches, allow: bool, patience: Duration, say: fn(&str)) -> Result<()> {
+pub fn run(kind: &'static Kind, flags: &ArgMatches, allow: bool, timeout: Duration, say: fn(&str)) -> Result<()> {
     let (mut config, mut preference) = (kind.config()?, Config::messaging()?);
-    (kind.set_up)(&mut config, &Interview { flags, say, patience })?;
+    (kind.set_up)(&mut config, &SetupPrompt { flags, say, timeout })?;
     let link = Link { kind, transport: (kind.connect)(&config)? };
     if kind.is_direct {
-        test(&link, patience, say)?;
+        test(&link, timeout, say)?;
     }
     // Only now, so that a mistyped recipient never gets a session's posts.
     config.save()?;
     say(&format!("Saved {}.", config.path));
     preference.set("transport", kind.name);
     preference.save()?;
-    Vigil::note(&Shelf { dir: env::state_dir()? }, None);
+    WatchStatus::note(&ThreadStore { dir: env::state_dir()? }, None);
 
     let has_rules = allow::offer(allow, say)?;
     if env::which("afkswitch").is_none() {
@@ -58,12 +58,12 @@ pub fn run(kind: &'static Kind, flags: &ArgMatches, allow: bool, patience: Durat
 }
 
 /// A main chat that is never stored, in an absence that began with the test.
-struct Rehearsal<'a>(&'a Link, i64);
+struct SetupTest<'a>(&'a Link, i64);
 
-impl World for Rehearsal<'_> {
-    fn moment(&self) -> Result<Moment> {
-        let away = Departure { id: "setup".into(), since: self.1, written: self.1 };
-        Ok(Moment { now: clock::now_millis(), away: Some(away), returned: None, is_watched: false })
+impl World for SetupTest<'_> {
+    fn moment(&self) -> Result<Context> {
+        let away = CurrentAbsence { id: "setup".into(), since: self.1, written: self.1 };
+        Ok(Context { now: clock::now_millis(), away: Some(away), returned: None, is_watched: false })
     }
 
     fn save(&self, _thread: &Thread) -> Result<()> {
@@ -75,10 +75,10 @@ impl World for Rehearsal<'_> {
     }
 }
 
-fn test(link: &Link, patience: Duration, say: fn(&str)) -> Result<()> {
-    let (deadline, transport) = (Instant::now() + patience, &link.transport);
+fn test(link: &Link, timeout: Duration, say: fn(&str)) -> Result<()> {
+    let (deadline, transport) = (Instant::now() + timeout, &link.transport);
     // A little earlier, in case this machine's clock is ahead of the phone's.
-    let (mut chat, world) = (Thread::new(None), Rehearsal(link, clock::now_millis() - 300_000));
+    let (mut chat, world) = (Thread::new(None), SetupTest(link, clock::now_millis() - 300_000));
     let text = "This is a test from afkswitch. Reply to it with any word.".into();
     for input in
         [link.moving(), Input::Event(Report { id: String::new(), text, tone: Tone::Rings, words: None }), Input::Flush]

@@ -1,6 +1,6 @@
 //! The tool calls of the session that runs this process, as its host recorded them.
 
-use super::protocol::wire::Millis;
+use super::protocol::types::Millis;
 use super::store::owner::Caller;
 use crate::host_api::host::Host;
 use crate::host_api::tool_use::{ToolLog, ToolUse};

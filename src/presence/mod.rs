@@ -4,5 +4,5 @@ pub mod absence;
 pub mod change;
 pub mod note;
 pub mod notice;
-pub mod ring;
 pub mod state;
+pub mod unread_flag;

@@ -1,13 +1,13 @@
 //! What the agent's words, and the watch's reports on it, do to a thread.
 
-use super::command::spaced;
+use super::format::{self, short};
 use super::inbox::ReplyKind;
 use super::outbox::{Author, Role, Unsent, remember};
+use super::phone_command::spaced;
 use super::questions::Question;
-use super::signals::{Ask, Moment, Report, Tone};
+use super::signals::{Ask, Context, Report, Tone};
 use super::thread::{Status, Thread};
-use super::wire::{Cursor, Millis};
-use super::words::{self, short};
+use super::types::{Cursor, Millis};
 
 /// For this long, last words that the session has posted itself are not posted again.
 const JUST_SAID: Millis = 600_000;
@@ -32,8 +32,8 @@ impl Thread {
 
     fn announce(&mut self) {
         self.stay.is_announced = true;
-        let header = words::header(self.label(), self.task.as_deref());
-        self.outbox.queue(words::posts(&header, true), Role::Header, Author::ThisVerb);
+        let header = format::header(self.label(), self.task.as_deref());
+        self.outbox.queue(format::posts(&header, true), Role::Header, Author::ThisVerb);
     }
 
     /// Whether the agent may post. If so, the thread is made ready.
@@ -56,7 +56,7 @@ impl Thread {
     }
 
     fn post(&mut self, text: &str, logged: &str, now: Millis) {
-        let posts = words::posts(text, false);
+        let posts = format::posts(text, false);
         if !self.outbox.claim_repeat(&posts) {
             self.outbox.queue(posts, Role::Milestone, Author::ThisVerb);
             self.log(logged, now);
@@ -93,12 +93,12 @@ impl Thread {
 
     fn queue_question(&mut self, number: u32, author: Author) {
         let Some(question) = self.questions.get(number) else { return };
-        let mut posts = words::posts(&words::question(self.label(), number, &question.ask), true);
+        let mut posts = format::posts(&format::question(self.label(), number, &question.ask), true);
         posts.last_mut().into_iter().for_each(|last| last.options = question.ask.options.clone());
         self.outbox.queue(posts, Role::Question(number), author);
     }
 
-    pub(super) fn close(&mut self, summary: Option<&str>, moment: &Moment) {
+    pub(super) fn close(&mut self, summary: Option<&str>, moment: &Context) {
         let farewell = match moment.is_watched && moment.away.is_some() {
             true => "Closed. A reply here still reaches this session.",
             false => "Closed: nobody is listening here now.",
@@ -131,7 +131,7 @@ impl Thread {
         if was_begun && self.label.is_some() && (self.has_unsent() || !self.status.is_over()) {
             self.outbox.unsent.retain(|unsent| unsent.role != Role::Header);
             self.stay.is_announced = true;
-            for post in words::posts(&words::header(self.label(), self.task.as_deref()), true).into_iter().rev() {
+            for post in format::posts(&format::header(self.label(), self.task.as_deref()), true).into_iter().rev() {
                 self.outbox.unsent.push_front(Unsent {
                     post,
                     role: Role::Header,
@@ -159,7 +159,7 @@ impl Thread {
                 let number = self.questions.add(Question { ask, is_last_words: true, ..Question::default() });
                 self.queue_question(number, Author::Earlier);
             }
-            (tone, _) => self.outbox.queue(words::posts(&report.text, tone != Tone::Quiet), role, Author::Earlier),
+            (tone, _) => self.outbox.queue(format::posts(&report.text, tone != Tone::Quiet), role, Author::Earlier),
         }
     }
 

@@ -1,13 +1,13 @@
 //! What the human's messages do to a session's thread.
 
-use super::command::{self, Command, HELP};
+use super::format::{self, short};
 use super::inbox::{Pace, Reply, ReplyKind};
 use super::outbox::{Author, Role};
+use super::phone_command::{self, Command, HELP};
 use super::questions::{Quote, Verdict};
-use super::signals::{Letter, Moment, Via};
+use super::signals::{Context, Inbound, Via};
 use super::thread::{Status, Thread};
-use super::wire::{Mark, Source};
-use super::words::{self, short};
+use super::types::{MessageId, Source};
 use crate::sys::text;
 
 const UNREADABLE: &str =
@@ -15,7 +15,7 @@ const UNREADABLE: &str =
 
 impl Thread {
     /// Judges the letters, unless that depends on a post in doubt.
-    pub(super) fn hear(&mut self, moment: &Moment) {
+    pub(super) fn hear(&mut self, moment: &Context) {
         while self.label.is_some() && !self.outbox.has_doubt() {
             let Some(letter) = self.letters.pop_front() else { break };
             self.backoff = 0;
@@ -25,14 +25,14 @@ impl Thread {
             };
             let said: Vec<_> = match self.command(&letter, &text) {
                 Some(command) => self.obey(command, &letter, moment).into_iter().collect(),
-                None => (command::pieces(&text).into_iter())
+                None => (phone_command::pieces(&text).into_iter())
                     .filter_map(|piece| self.take_words(&letter, piece, quote, moment))
                     .collect(),
             };
             // The main chat answers once for all.
             for said in said.iter().filter(|_| moment.away.is_some() && !letter.is_stale && letter.via != Via::All) {
                 let needs_name = letter.via == Via::Name && !said.starts_with(self.label());
-                let lead = if needs_name { format!("{}: ", words::name(self.label())) } else { String::new() };
+                let lead = if needs_name { format!("{}: ", format::name(self.label())) } else { String::new() };
                 self.aside(&(lead + said));
             }
             if self.status != Status::Paused || moment.away.is_none() {
@@ -42,7 +42,7 @@ impl Thread {
     }
 
     /// Its words and what it quotes, or `None` for a tap on a button that we never made.
-    fn read(&self, letter: &Letter) -> Option<(String, Quote)> {
+    fn read(&self, letter: &Inbound) -> Option<(String, Quote)> {
         let message = &letter.message;
         let quote = match message.quotes.as_ref().map(|mark| self.outbox.role_of(mark)) {
             Some(Some(Role::Question(number))) if self.questions.get(number).is_some() => Quote::Question(number),
@@ -60,7 +60,7 @@ impl Thread {
         }
     }
 
-    fn command(&self, letter: &Letter, text: &str) -> Option<Command> {
+    fn command(&self, letter: &Inbound, text: &str) -> Option<Command> {
         let command = Command::of(&letter.message)?;
         let open = self.questions.open_at(&letter.message.mark, letter.message.at);
         // Or a pause would hold the very word that ends it.
@@ -69,10 +69,10 @@ impl Thread {
     }
 
     /// Returns what the binary says back.
-    fn take_words(&mut self, letter: &Letter, text: &str, quote: Quote, moment: &Moment) -> Option<String> {
+    fn take_words(&mut self, letter: &Inbound, text: &str, quote: Quote, moment: &Context) -> Option<String> {
         let mut reply = Reply { text: text.into(), ..reply_to(letter, ReplyKind::Text) };
         let is_tap = matches!(letter.message.source, Source::Tap(_));
-        let number_alone = command::numbered(text).filter(|(_, words)| words.is_empty() && !is_tap);
+        let number_alone = phone_command::numbered(text).filter(|(_, words)| words.is_empty() && !is_tap);
         let mut verdict = match quote {
             Quote::Question(number) if is_tap => Verdict::Answers(number),
             _ if text.trim().is_empty() || letter.message.source == Source::Shared => Verdict::NoQuestion,
@@ -121,7 +121,7 @@ impl Thread {
         self.close_question(number, &reply.mark);
     }
 
-    fn close_question(&mut self, number: u32, by: &Mark) {
+    fn close_question(&mut self, number: u32, by: &MessageId) {
         let Some(question) = self.questions.get_mut(number).filter(|question| question.closed.is_none()) else {
             return;
         };
@@ -131,9 +131,9 @@ impl Thread {
         }
     }
 
-    fn which(&self, letter: &Letter, text: &str, meant: &[u32]) -> Option<String> {
+    fn which(&self, letter: &Inbound, text: &str, meant: &[u32]) -> Option<String> {
         let name =
-            if letter.via == Via::Contested { format!("{}: ", words::name(self.label())) } else { String::new() };
+            if letter.via == Via::Contested { format!("{}: ", format::name(self.label())) } else { String::new() };
         if meant.is_empty() {
             let words = text::one_line(text, 60);
             return Some(format!(
@@ -145,13 +145,13 @@ impl Thread {
             "Which question is \"{}\" for? It counts for none yet. Start with the number, as in: {name}q{} {}{}",
             text::one_line(text, 60),
             meant.last()?,
-            text::one_line(command::numbered(text).map_or(text, |(_, words)| words), 20),
+            text::one_line(phone_command::numbered(text).map_or(text, |(_, words)| words), 20),
             meant.iter().filter_map(line).collect::<String>(),
         ))
     }
 
     /// Returns the acknowledgement.
-    fn obey(&mut self, command: Command, letter: &Letter, moment: &Moment) -> Option<String> {
+    fn obey(&mut self, command: Command, letter: &Inbound, moment: &Context) -> Option<String> {
         let mut reply = reply_to(letter, ReplyKind::Text);
         reply.stops = command == Command::Stop;
         reply.kind = match &command {
@@ -184,7 +184,7 @@ impl Thread {
         said.map(Into::into)
     }
 
-    fn carry_out(&mut self, command: Command, mark: &Mark) -> &'static str {
+    fn carry_out(&mut self, command: Command, mark: &MessageId) -> &'static str {
         let (status, said) = match command {
             Command::Stop => (Status::Ended, "Closed, and the session is told to stop. You are still marked away."),
             Command::End => (Status::Ended, "Closed: nobody is listening here now. You are still marked away."),
@@ -204,7 +204,7 @@ impl Thread {
         said
     }
 
-    fn set_pace(&mut self, command: &Command, moment: &Moment) -> &'static str {
+    fn set_pace(&mut self, command: &Command, moment: &Context) -> &'static str {
         self.pace = if *command == Command::Faster { Pace::Faster } else { Pace::Slower };
         self.inbox.news.new_pace = Some(self.pace);
         match self.pace {
@@ -232,12 +232,12 @@ impl Thread {
     /// Says why what is unread has not been read.
     pub(super) fn explain(&mut self, why: &str) {
         if !std::mem::replace(&mut self.inbox.is_explained, true) {
-            self.outbox.queue(words::posts(why, false), Role::Aside, Author::Earlier);
+            self.outbox.queue(format::posts(why, false), Role::Aside, Author::Earlier);
         }
     }
 }
 
-pub(super) fn reply_to(letter: &Letter, kind: ReplyKind) -> Reply {
+pub(super) fn reply_to(letter: &Inbound, kind: ReplyKind) -> Reply {
     let message = letter.message.clone();
     let (text, at, mark, attachments) = (message.text, message.at, message.mark, message.attachments);
     Reply { kind, text, at, mark, attachments, stale: letter.is_stale, ..Reply::default() }

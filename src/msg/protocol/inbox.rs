@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::wire::{Mark, Millis};
+use super::types::{MessageId, Millis};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -10,7 +10,7 @@ pub struct Reply {
     pub kind: ReplyKind,
     pub text: String,
     pub at: Millis,
-    pub mark: Mark,
+    pub mark: MessageId,
     /// The number and the text of its question.
     pub answers: Option<(u32, String)>,
     pub attachments: Vec<String>,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::wire::{Chore, Mark, Millis, Post};
+use super::types::{BestEffortAction, MessageId, Millis, Post};
 
 /// How many posts can be told by a quote.
 const REMEMBERED: usize = 200;
@@ -51,10 +51,10 @@ pub(super) struct Outbox {
     pub unsent: VecDeque<Unsent>,
     /// Why the first of them has not gone out.
     pub delay: Option<String>,
-    pub posted: VecDeque<(Mark, Role)>,
+    pub posted: VecDeque<(MessageId, Role)>,
     /// The last few, however many posts have come since.
-    pub headers: VecDeque<Mark>,
-    pub chores: Vec<Chore>,
+    pub headers: VecDeque<MessageId>,
+    pub chores: Vec<BestEffortAction>,
 }
 
 impl Outbox {
@@ -82,21 +82,21 @@ impl Outbox {
     /// They are under the question's last part.
     pub fn remove_buttons(&mut self, number: u32) {
         let post = self.posted.iter().rfind(|(_, role)| *role == Role::Question(number));
-        self.chores.extend(post.map(|(mark, _)| Chore::RemoveButtons(mark.clone())));
+        self.chores.extend(post.map(|(mark, _)| BestEffortAction::RemoveButtons(mark.clone())));
     }
 
-    pub fn record(&mut self, mark: Mark, role: Role) {
+    pub fn record(&mut self, mark: MessageId, role: Role) {
         if role == Role::Header {
             remember(&mut self.headers, mark.clone(), 5);
         }
         remember(&mut self.posted, (mark, role), REMEMBERED);
     }
 
-    pub fn role_of(&self, mark: &Mark) -> Option<Role> {
+    pub fn role_of(&self, mark: &MessageId) -> Option<Role> {
         self.posted.iter().find(|(posted, _)| posted == mark).map(|(_, role)| *role)
     }
 
-    pub fn last_post(&self) -> Mark {
+    pub fn last_post(&self) -> MessageId {
         self.posted.back().map(|(mark, _)| mark.clone()).unwrap_or_default()
     }
 

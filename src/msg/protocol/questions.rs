@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::command::{self, spaced};
-use super::signals::{Ask, Letter, Via};
-use super::wire::{Mark, Millis, Source};
+use super::phone_command::{self, spaced};
+use super::signals::{Ask, Inbound, Via};
+use super::types::{MessageId, Millis, Source};
 
 /// How many are remembered once they are closed. A number or a quote of an older one answers nothing.
 const REMEMBERED: usize = 50;
@@ -14,13 +14,13 @@ pub struct Question {
     pub(super) number: u32,
     #[serde(flatten)]
     pub(super) ask: Ask,
-    pub(super) posted: Option<Mark>,
+    pub(super) posted: Option<MessageId>,
     /// When we gave up finding out whether it arrived. `posted` then is only the earliest place that it can have.
     pub(super) presumed_at: Option<Millis>,
     /// The message that closed it.
-    pub(super) closed: Option<Mark>,
+    pub(super) closed: Option<MessageId>,
     /// From here on a plain reply may mean another post.
-    pub(super) overtaken: Option<Mark>,
+    pub(super) overtaken: Option<MessageId>,
     /// When its absence ended.
     pub(super) lapsed: Option<Millis>,
     /// A later absence has begun.
@@ -42,11 +42,11 @@ impl Question {
         self.closed.is_none() && self.lapsed.is_none()
     }
 
-    pub(super) fn is_before(&self, mark: &Mark) -> bool {
+    pub(super) fn is_before(&self, mark: &MessageId) -> bool {
         self.posted.as_ref().is_some_and(|posted| posted < mark)
     }
 
-    fn was_open(&self, mark: &Mark, at: Millis) -> bool {
+    fn was_open(&self, mark: &MessageId, at: Millis) -> bool {
         self.is_before(mark)
             && self.closed.as_ref().is_none_or(|closed| closed > mark)
             && self.lapsed.is_none_or(|lapsed| at <= lapsed)
@@ -107,7 +107,7 @@ impl Questions {
     }
 
     /// Those that the phone showed as open when this was written.
-    pub(super) fn open_at(&self, mark: &Mark, at: Millis) -> Vec<&Question> {
+    pub(super) fn open_at(&self, mark: &MessageId, at: Millis) -> Vec<&Question> {
         let mut open: Vec<_> = self.list.iter().filter(|question| question.was_open(mark, at)).collect();
         // Marks are surer than clocks: after a question of this absence, those of the last one are over.
         if self.list.iter().any(|question| !question.is_stale && question.is_before(mark)) {
@@ -117,7 +117,7 @@ impl Questions {
     }
 
     /// A quote that was typed, as lines that start with `>`.
-    pub(super) fn quoted_in(&self, text: &str, mark: &Mark) -> Quote {
+    pub(super) fn quoted_in(&self, text: &str, mark: &MessageId) -> Quote {
         let quoted: Vec<_> = text.trim_start().lines().map_while(|line| line.strip_prefix('>')).collect();
         let quoted = spaced(&quoted.join(" "));
         let is_it = |question: &&Question| {
@@ -132,14 +132,14 @@ impl Questions {
     }
 
     /// Depends only on what was so when the letter was written.
-    pub(super) fn judge(&self, letter: &Letter, text: &str, quote: Quote) -> Verdict {
+    pub(super) fn judge(&self, letter: &Inbound, text: &str, quote: Quote) -> Verdict {
         let mark = &letter.message.mark;
         let open = self.open_at(mark, letter.message.at);
         let unsure = || Verdict::Unsure(open.iter().map(|question| question.number).collect());
         let names_another =
-            |open| spaced(text).split(' ').filter_map(command::numbered).any(|(number, _)| number != open);
+            |open| spaced(text).split(' ').filter_map(phone_command::numbered).any(|(number, _)| number != open);
         let was_shown = |number| self.get(number).is_some_and(|question| question.is_before(mark));
-        match (command::numbered(text).map(|(number, _)| number), quote, &open[..]) {
+        match (phone_command::numbered(text).map(|(number, _)| number), quote, &open[..]) {
             _ if letter.via == Via::All => Verdict::NoQuestion,
             (Some(number), Quote::Question(quoted), _) if number != quoted => unsure(),
             (_, Quote::Question(quoted), _) => Verdict::Answers(quoted),

@@ -6,8 +6,8 @@ use super::inbox::{Pace, Reply};
 use super::outbox::{Author, Role, Unsent};
 use super::questions::Question;
 use super::signals::Ask;
-use super::thread::{Status, Stay, Thread};
-use super::wire::{Cursor, Mark, Millis, Post};
+use super::thread::{AbsenceState, Status, Thread};
+use super::types::{Cursor, MessageId, Millis, Post};
 use crate::sys::clock;
 
 #[derive(Deserialize)]
@@ -18,8 +18,8 @@ pub struct ThreadV1 {
     label: String,
     task: Option<String>,
     tag: String,
-    thread: Option<Mark>,
-    last_post: Mark,
+    thread: Option<MessageId>,
+    last_post: MessageId,
     cursor: Cursor,
     status: Status,
     /// The earliest files do not say who closed them, and may hold the human's `end`.
@@ -47,7 +47,7 @@ struct UnsentV1 {
 #[derive(Deserialize)]
 struct QuestionV1 {
     text: String,
-    posted: Option<Mark>,
+    posted: Option<MessageId>,
     #[serde(default)]
     is_overtaken: bool,
 }
@@ -64,7 +64,7 @@ impl ThreadV1 {
             tag: self.tag,
             root: self.thread.clone(),
             cursor: self.cursor,
-            stay: Stay { is_announced: true, absence: self.absence, began, ..Stay::default() },
+            stay: AbsenceState { is_announced: true, absence: self.absence, began, ..AbsenceState::default() },
             status: if self.status.is_over() && self.is_ended != Some(false) { Status::Ended } else { self.status },
             backoff: self.backoff,
             pace: self.pace,

@@ -1,9 +1,9 @@
 //! The sending of a thread's posts: in order, and once each.
 
 use super::outbox::{Author, Role};
-use super::signals::{Effect, Moment};
+use super::signals::{Context, Effect};
 use super::thread::{Status, Thread};
-use super::wire::{Failure, Millis, Outgoing, Posted, To};
+use super::types::{Failure, Millis, Outgoing, Posted, To};
 use crate::sys::error::Error;
 use crate::sys::text;
 
@@ -16,12 +16,12 @@ impl Thread {
         self.outbox.unsent.front_mut().into_iter().for_each(|unsent| unsent.tried_at = None);
     }
 
-    pub(super) fn try_anew(&mut self, moment: &Moment) -> Option<Effect> {
+    pub(super) fn try_anew(&mut self, moment: &Context) -> Option<Effect> {
         self.clear_doubt();
         self.next_post(moment)
     }
 
-    pub(super) fn next_post(&mut self, moment: &Moment) -> Option<Effect> {
+    pub(super) fn next_post(&mut self, moment: &Context) -> Option<Effect> {
         // Before a question goes into doubt, and holds them up.
         self.hear(moment);
         let is_moot = |role| matches!(role, Role::Question(n) if !self.questions.get(n).is_some_and(|q| q.is_open()));
@@ -48,7 +48,7 @@ impl Thread {
     }
 
     /// Applies the fate of the first unsent post, and says what follows.
-    pub(super) fn conclude(&mut self, fate: Result<Posted, Failure>, moment: &Moment) -> Option<Effect> {
+    pub(super) fn conclude(&mut self, fate: Result<Posted, Failure>, moment: &Context) -> Option<Effect> {
         match fate {
             Ok(posted) => self.posted(posted),
             Err(Failure::Later(why) | Failure::InDoubt(why)) => {
@@ -111,7 +111,7 @@ impl Thread {
         }
     }
 
-    fn give_up(&mut self, error: Error, may_have_arrived: bool, moment: &Moment) -> Option<Effect> {
+    fn give_up(&mut self, error: Error, may_have_arrived: bool, moment: &Context) -> Option<Effect> {
         let unsent = self.outbox.unsent.pop_front()?;
         match unsent.role {
             role if may_have_arrived => self.presume_shown(role, moment.now),

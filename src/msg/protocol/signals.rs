@@ -3,14 +3,14 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::wire::{Chore, Cursor, Failure, Message, Millis, Outgoing, Posted};
+use super::types::{BestEffortAction, Cursor, Failure, Message, Millis, Outgoing, Posted};
 use crate::sys::error::Error;
 
 /// The time of a step, and how the machine stands then.
 #[derive(Debug, Clone)]
-pub struct Moment {
+pub struct Context {
     pub now: Millis,
-    pub away: Option<Departure>,
+    pub away: Option<CurrentAbsence>,
     /// While the human is present: the last absence, and when it ended.
     pub returned: Option<(String, Millis)>,
     /// Whether a watch is listening.
@@ -19,7 +19,7 @@ pub struct Moment {
 
 /// How the absence under way began.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Departure {
+pub struct CurrentAbsence {
     /// The state's `since`, as it is spelled there.
     pub id: String,
     pub since: Millis,
@@ -27,7 +27,7 @@ pub struct Departure {
     pub written: Millis,
 }
 
-impl Departure {
+impl CurrentAbsence {
     /// `since` is only to the second, and a clock that was set back can put it before the `previous` absence.
     pub fn began(&self, previous: Millis) -> Millis {
         let is_same_write = (0..2000).contains(&(self.written - self.since));
@@ -62,7 +62,7 @@ pub enum Input {
     /// Messages read in this thread, and how far that went.
     Heard(Vec<Message>, Cursor),
     /// A message of the main chat that is meant for this thread.
-    Forwarded(Letter),
+    Forwarded(Inbound),
     /// The main chat's first letter has been dealt with. A stray reached no session.
     Routed {
         answer: Option<String>,
@@ -94,7 +94,7 @@ pub enum Effect {
     /// Its result is the next input.
     Send(Outgoing),
     Find(Outgoing),
-    Do(Chore),
+    Do(BestEffortAction),
     /// The model must make this tool call.
     Call(Value),
     Fail(Error),
@@ -130,7 +130,7 @@ pub enum Tone {
 
 /// A message, and how it came.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Letter {
+pub struct Inbound {
     pub message: Message,
     pub via: Via,
     /// Written in an earlier absence.

@@ -3,16 +3,16 @@
 use super::hear::reply_to;
 use super::inbox::{News, ReplyKind};
 use super::outbox::{Role, remember};
-use super::signals::{Effect, Input, Letter, Moment, Via};
-use super::thread::{Status, Stay, Thread};
-use super::wire::{Chore, Failure, Message, Millis, Source};
+use super::signals::{Context, Effect, Inbound, Input, Via};
+use super::thread::{AbsenceState, Status, Thread};
+use super::types::{BestEffortAction, Failure, Message, Millis, Source};
 use crate::sys::text;
 
 /// How long a post whose confirmation was lost gets to show up, before we believe that it never will.
 const SETTLE: Millis = 3000;
 
 impl Thread {
-    pub fn step(&mut self, input: Input, moment: &Moment) -> Vec<Effect> {
+    pub fn step(&mut self, input: Input, moment: &Context) -> Vec<Effect> {
         self.follow_presence(moment);
         let (now, is_away) = (moment.now, moment.away.is_some());
         let mut effects = vec![Effect::Save];
@@ -40,7 +40,7 @@ impl Thread {
             Input::Taken => {
                 let News { replies, .. } = std::mem::take(&mut self.inbox.news);
                 let read = replies.into_iter().filter(|reply| is_away && !reply.stale && !reply.mark.is_empty());
-                self.outbox.chores.extend(read.map(|reply| Chore::Receipt(reply.mark)));
+                self.outbox.chores.extend(read.map(|reply| BestEffortAction::Receipt(reply.mark)));
                 self.outbox.chores.dedup();
                 (self.inbox.waiting_since, self.inbox.is_explained) = (None, false);
             }
@@ -93,7 +93,7 @@ impl Thread {
         effects
     }
 
-    fn follow_presence(&mut self, moment: &Moment) {
+    fn follow_presence(&mut self, moment: &Context) {
         let goes_on = moment.away.as_ref().is_some_and(|away| away.id == self.stay.absence);
         if self.stay.ended.is_none() && !goes_on {
             let known = moment.returned.as_ref().filter(|(id, _)| *id == self.stay.absence).map(|(_, at)| *at);
@@ -116,7 +116,7 @@ impl Thread {
         let Some(away) = moment.away.as_ref().filter(|_| self.stay.ended.is_some()) else { return };
         let (began, last_return) =
             (away.began(self.stay.began), self.stay.ended.filter(|_| !self.stay.absence.is_empty()));
-        self.stay = Stay { absence: away.id.clone(), began, last_return, ..Stay::default() };
+        self.stay = AbsenceState { absence: away.id.clone(), began, last_return, ..AbsenceState::default() };
         self.status = if self.status.is_over() { Status::Closed } else { Status::Open };
         (self.backoff, self.unsure, self.inbox.waiting_since, self.inbox.is_explained) = (0, None, None, false);
         self.questions.list.iter_mut().for_each(|question| question.is_stale = true);
@@ -139,7 +139,7 @@ impl Thread {
                 let text = message.text.rsplit(' ').next().filter(|tag| tag.starts_with('#')).unwrap_or_default();
                 remember(&mut self.echoes, Message { text: text::one_line(text, 10), ..message }, 100);
             }
-            _ => self.letters.push_back(Letter { is_stale: self.is_from_before(&message), message, via: Via::Thread }),
+            _ => self.letters.push_back(Inbound { is_stale: self.is_from_before(&message), message, via: Via::Thread }),
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use super::inbox::Reply;
 use super::outbox::Author;
-use super::route::{Peer, Router, Routing};
-use super::signals::{Ask, Departure, Effect, Input, Letter, Moment, Report, Tone, Via};
+use super::routing::{Peer, Router, Routing};
+use super::signals::{Ask, Context, CurrentAbsence, Effect, Inbound, Input, Report, Tone, Via};
 use super::thread::Thread;
-use super::wire::{Cursor, Failure, Message, Source};
+use super::types::{Cursor, Failure, Message, Source};
 use crate::sys::error::Error;
 
 impl Thread {
@@ -20,7 +20,7 @@ impl Thread {
 /// A chat in which line `n` of a script has the mark `n`.
 struct Script {
     thread: Thread,
-    moment: Moment,
+    moment: Context,
     posts: Vec<String>,
     line: usize,
 }
@@ -33,8 +33,8 @@ impl Script {
     /// `? text` asks, `! text` is the watch at a dialog, and `~ text` asks but is never confirmed. `N> text` quotes line
     /// N, `N# i` taps its option, `afk` is a return and a departure, and `read` is the agent. All else is typed.
     fn play(label: &str, lines: &[&str]) -> Self {
-        let away = Some(Departure { id: "0".into(), since: 0, written: 0 });
-        let moment = Moment { now: 0, away, returned: None, is_watched: false };
+        let away = Some(CurrentAbsence { id: "0".into(), since: 0, written: 0 });
+        let moment = Context { now: 0, away, returned: None, is_watched: false };
         let mut script = Self { thread: Thread::new(Some(label.into())), moment, posts: Vec::new(), line: 0 };
         script.run(Input::Open(None), false);
         for line in lines {
@@ -54,7 +54,7 @@ impl Script {
                 }
                 ("read", "") => Input::Taken,
                 ("afk", "") => {
-                    script.moment.away = Some(Departure { id: now.to_string(), since: now, written: now });
+                    script.moment.away = Some(CurrentAbsence { id: now.to_string(), since: now, written: now });
                     Input::Look
                 }
                 (lead, text) if lead.len() == 2 && lead.ends_with('>') => {
@@ -226,7 +226,7 @@ fn the_main_chat_reaches_only_the_session_that_is_meant() {
     }
     let mut asked = api;
     let message = Message { mark: mark(9, 0), at: 90_000, text: "yes".into(), ..Message::default() };
-    asked.run(Input::Forwarded(Letter { message, via: Via::All, is_stale: false }), false);
+    asked.run(Input::Forwarded(Inbound { message, via: Via::All, is_stale: false }), false);
     assert_eq!(asked.verdict(), "yes [1]");
 }
 
@@ -239,7 +239,7 @@ fn what_only_looks_like_an_answer_or_a_command_is_neither() {
     assert_eq!(script.verdict(), "> drop the old table\nyes (before), log (before) [1]");
 
     let mut holder = Script::play("api", &[]);
-    holder.run(Input::Forwarded(Letter { message: typed(1, "yes"), via: Via::Contested, is_stale: false }), false);
+    holder.run(Input::Forwarded(Inbound { message: typed(1, "yes"), via: Via::Contested, is_stale: false }), false);
     assert_eq!(holder.verdict(), "yes (ambiguous) []");
     assert!(holder.posts[1].starts_with("🤖 Which session is \"yes\" for?"));
 }
@@ -251,7 +251,7 @@ fn routed(scripts: &[&Script], is_watched: bool, message: Message) -> Routing {
     let peers =
         scripts.iter().map(|it| Peer { label: it.thread.label(), thread: Some(&it.thread), is_running: is_watched });
     let letter =
-        Letter { message: Message { mark: mark(9, 0), at: 90_000, ..message }, via: Via::Thread, is_stale: false };
+        Inbound { message: Message { mark: mark(9, 0), at: 90_000, ..message }, via: Via::Thread, is_stale: false };
     Router { chat: &chat, peers: &peers.collect::<Vec<_>>(), is_watched, is_exclusive: false }.route(&letter)
 }
 
@@ -279,7 +279,7 @@ fn a_mark_of_another_chat_is_no_duplicate() {
     let mut script = Script::play("api", &[]);
     let letter = |text: &str| {
         let message = Message { mark: mark(1, 0), at: 10_000, text: text.into(), ..Message::default() };
-        Input::Forwarded(Letter { message, via: Via::Name, is_stale: false })
+        Input::Forwarded(Inbound { message, via: Via::Name, is_stale: false })
     };
     script.run(letter("go"), false);
     script.run(Input::Move { transport: "other".into(), recipient: "bot".into(), tag: "tag".into() }, false);

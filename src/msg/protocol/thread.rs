@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+use super::format;
 use super::inbox::{Inbox, News, Pace, Reply, ReplyKind};
 use super::outbox::{Author, Outbox, Role};
 use super::questions::{Question, Questions};
-use super::signals::Letter;
-use super::wire::{Cursor, Mark, Message, Millis};
-use super::words;
+use super::signals::Inbound;
+use super::types::{Cursor, Message, MessageId, Millis};
 
 const BACKOFF_S: [u64; 5] = [60, 90, 270, 900, 1800];
 /// After this long an unread reply is rung a second time, and after twice as long the phone is told why.
@@ -26,9 +26,9 @@ pub struct Thread {
     pub(super) task: Option<String>,
     /// Ends the first post, so that it can be found if its confirmation is lost.
     pub(super) tag: String,
-    pub(super) root: Option<Mark>,
+    pub(super) root: Option<MessageId>,
     pub(super) cursor: Cursor,
-    pub(super) stay: Stay,
+    pub(super) stay: AbsenceState,
     pub(super) status: Status,
     /// Empty waits since the last reply.
     pub(super) backoff: usize,
@@ -36,12 +36,12 @@ pub struct Thread {
     pub(super) questions: Questions,
     pub(super) outbox: Outbox,
     /// Read, and not yet judged or, in the main chat, routed.
-    pub(super) letters: VecDeque<Letter>,
+    pub(super) letters: VecDeque<Inbound>,
     pub(super) inbox: Inbox,
     /// The last reply for which the phone was asked "which question?", and the questions that it may mean.
     pub(super) unsure: Option<(String, Vec<u32>)>,
     /// The last messages taken from the main chat, since a kill can forward one again.
-    pub(super) forwarded: VecDeque<Mark>,
+    pub(super) forwarded: VecDeque<MessageId>,
     /// In the main chat: the last posts of afkswitch's that were read back.
     pub(super) echoes: VecDeque<Message>,
     /// The agent's last five posts, shortened, and when the last was made.
@@ -50,7 +50,7 @@ pub struct Thread {
     /// The watch's last reports.
     pub(super) reported: VecDeque<String>,
     /// The latest `pause` or `resume`, since the thread and the main chat are not read in one order.
-    pub(super) steered: Mark,
+    pub(super) steered: MessageId,
     /// This run of the program has started it over once, which must not become a loop.
     #[serde(skip)]
     pub(super) has_restarted: bool,
@@ -58,13 +58,13 @@ pub struct Thread {
 
 /// The thread's part in the last absence that it saw.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Stay {
+pub(super) struct AbsenceState {
     pub absence: String,
     pub began: Millis,
     pub ended: Option<Millis>,
     /// When the absence before it ended.
     pub last_return: Option<Millis>,
-    pub first_post: Option<Mark>,
+    pub first_post: Option<MessageId>,
     /// Whether a header has been queued.
     pub is_announced: bool,
 }
@@ -116,7 +116,7 @@ impl Thread {
         self.task.as_deref()
     }
 
-    pub fn root(&self) -> Option<&Mark> {
+    pub fn root(&self) -> Option<&MessageId> {
         self.root.as_ref()
     }
 
@@ -162,11 +162,11 @@ impl Thread {
         !self.outbox.chores.is_empty()
     }
 
-    pub fn has_posted(&self, mark: &Mark) -> bool {
+    pub fn has_posted(&self, mark: &MessageId) -> bool {
         self.root.as_ref() == Some(mark) || self.outbox.role_of(mark).is_some()
     }
 
-    pub fn posts(&self) -> impl Iterator<Item = &Mark> {
+    pub fn posts(&self) -> impl Iterator<Item = &MessageId> {
         self.outbox.posted.iter().map(|(mark, _)| mark)
     }
 
@@ -175,7 +175,7 @@ impl Thread {
     }
 
     /// In a session's thread these wait for a post in doubt, and in the main chat for `route`.
-    pub fn letters(&self) -> impl Iterator<Item = &Letter> {
+    pub fn letters(&self) -> impl Iterator<Item = &Inbound> {
         self.letters.iter()
     }
 
@@ -248,11 +248,11 @@ impl Thread {
         )
     }
 
-    pub(super) fn last_header_before(&self, mark: &Mark) -> Option<&Mark> {
+    pub(super) fn last_header_before(&self, mark: &MessageId) -> Option<&MessageId> {
         self.outbox.headers.iter().rfind(|header| *header < mark)
     }
 
     pub(super) fn aside(&mut self, text: &str) {
-        self.outbox.queue(words::posts(text, false), Role::Aside, Author::Earlier);
+        self.outbox.queue(format::posts(text, false), Role::Aside, Author::Earlier);
     }
 }

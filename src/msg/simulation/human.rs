@@ -1,6 +1,6 @@
 //! The human. They know only what the phone shows, and keep a record of what they meant.
 
-use crate::msg::protocol::wire::{Mark, Message};
+use crate::msg::protocol::types::{Message, MessageId};
 
 #[derive(Debug)]
 pub enum Meant {
@@ -14,7 +14,7 @@ pub enum Meant {
 
 #[derive(Debug)]
 pub struct Written {
-    pub mark: Mark,
+    pub mark: MessageId,
     pub meant: Meant,
     pub absence: usize,
     pub steers: bool,
@@ -24,7 +24,7 @@ struct Seen {
     session: String,
     number: String,
     text: String,
-    mark: Mark,
+    mark: MessageId,
     absence: usize,
     /// They take it as answered.
     is_spent: bool,
@@ -39,13 +39,13 @@ pub struct Human {
     pub absence: usize,
     questions: Vec<Seen>,
     /// Each session that has posted, its thread, and the last absence in which it did.
-    threads: Vec<(String, Option<Mark>, usize)>,
+    threads: Vec<(String, Option<MessageId>, usize)>,
     /// The sessions whose last ringing post is a dialog.
     at_dialog: Vec<String>,
 }
 
 impl Human {
-    pub fn see(&mut self, session: &str, root: Option<Mark>, mark: &Mark, post: &str) {
+    pub fn see(&mut self, session: &str, root: Option<MessageId>, mark: &MessageId, post: &str) {
         self.threads.retain(|(known, ..)| known != session);
         self.threads.push((session.into(), root, self.absence));
         if let Some((number, rest)) = post.strip_prefix(&format!("🤖 {session} Q")).and_then(|it| it.split_once(": "))
@@ -81,7 +81,7 @@ impl Human {
         mut message: Message,
         is_clear: bool,
         is_away: bool,
-    ) -> Option<(Option<Mark>, Message)> {
+    ) -> Option<(Option<MessageId>, Message)> {
         let (session, root, last_active) = rng.choice(&self.threads)?.clone();
         let own = || (0..self.questions.len()).filter(|&it| self.questions[it].session == session);
         let (all, current): (Vec<_>, Vec<_>) =

@@ -10,8 +10,8 @@ use std::collections::BTreeSet;
 use self::human::Meant;
 use self::phone::Phone;
 use super::protocol::inbox::{Reply, ReplyKind};
-use super::protocol::route::{Peer, Router};
-use super::protocol::signals::{Ask, Input, Moment, Report, Tone};
+use super::protocol::routing::{Peer, Router};
+use super::protocol::signals::{Ask, Context, Input, Report, Tone};
 use super::protocol::thread::{Status, Thread};
 use super::runner::{self, Halt, World};
 use super::transports::interface::{Scope, Transport};
@@ -27,7 +27,7 @@ struct File<'a> {
 }
 
 impl World for File<'_> {
-    fn moment(&self) -> Result<Moment> {
+    fn moment(&self) -> Result<Context> {
         Ok(self.phone.moment())
     }
 

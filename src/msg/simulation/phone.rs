@@ -4,22 +4,22 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::human::Human;
-use crate::msg::protocol::signals::{Departure, Moment};
-use crate::msg::protocol::wire::{Cursor, Failure, Mark, Message, Millis, Outgoing, Posted, Source, To};
-use crate::msg::transports::interface::{Scope, Sighting, Transport};
+use crate::msg::protocol::signals::{Context, CurrentAbsence};
+use crate::msg::protocol::types::{Cursor, Failure, Message, MessageId, Millis, Outgoing, Posted, Source, To};
+use crate::msg::transports::interface::{ChatBatch, Scope, Transport};
 use crate::sys::error::Error;
 
 struct Shown {
     /// The session of a post, and the thread of anything.
     session: String,
-    thread: Option<Mark>,
+    thread: Option<MessageId>,
     message: Message,
 }
 
 struct Service {
     rng: fastrand::Rng,
     now: Millis,
-    away: Option<Departure>,
+    away: Option<CurrentAbsence>,
     returned: Option<(String, Millis)>,
     is_watched: bool,
     /// Of every call and every save, in percent.
@@ -76,10 +76,10 @@ impl Phone {
         self.human.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn moment(&self) -> Moment {
+    pub fn moment(&self) -> Context {
         let mut chat = self.chat();
         chat.now += chat.rng.i64(1..400);
-        Moment {
+        Context {
             now: chat.now,
             away: chat.away.clone(),
             returned: chat.returned.clone(),
@@ -91,7 +91,7 @@ impl Phone {
         let mut chat = self.chat();
         chat.now += 1000;
         let departure =
-            Departure { id: (chat.now / 1000).to_string(), since: chat.now / 1000 * 1000, written: chat.now };
+            CurrentAbsence { id: (chat.now / 1000).to_string(), since: chat.now / 1000 * 1000, written: chat.now };
         chat.returned = chat.away.as_ref().map(|away| (away.id.clone(), chat.now));
         chat.away = chat.away.is_none().then_some(departure);
         self.human().absence += usize::from(chat.away.is_some());
@@ -165,7 +165,7 @@ impl Phone {
         mark.into()
     }
 
-    fn read(&self, thread: Option<&Mark>, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
+    fn read(&self, thread: Option<&MessageId>, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
         self.perhaps_type();
         let mut chat = self.chat();
         if chat.fails() {
@@ -223,12 +223,12 @@ impl Transport for Phone {
         Ok(chat.shown.iter().find(is_it).map(|it| it.message.mark.clone().into()))
     }
 
-    fn read_thread(&self, root: &Mark, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
+    fn read_thread(&self, root: &MessageId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
         self.read(Some(root), cursor)
     }
 
-    fn read_chat(&self, _scope: &Scope, cursor: &mut Cursor) -> Result<Sighting, Failure> {
-        Ok(Sighting { messages: self.read(None, cursor)?, stirred: Vec::new() })
+    fn read_chat(&self, _scope: &Scope, cursor: &mut Cursor) -> Result<ChatBatch, Failure> {
+        Ok(ChatBatch { messages: self.read(None, cursor)?, stirred: Vec::new() })
     }
 
     fn book_read(&self, _is_urgent: bool, _within: Duration) -> Option<Duration> {

@@ -4,15 +4,15 @@ use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
 
-use crate::msg::protocol::signals::Departure;
-use crate::msg::protocol::wire::Millis;
+use crate::msg::protocol::signals::CurrentAbsence;
+use crate::msg::protocol::types::Millis;
 use crate::presence::absence::Absence;
 use crate::presence::state::{self, Found};
 use crate::sys::clock;
 use crate::sys::error::{Error, ErrorCode, Result};
 
 /// The absence under way. A state that cannot be read is an error, since it does not say that the human is present.
-pub fn departure(dir: &Utf8Path) -> Result<Option<Departure>> {
+pub fn departure(dir: &Utf8Path) -> Result<Option<CurrentAbsence>> {
     let (found, path) = (state::read(dir)?, state::file(dir));
     if let Found::Malformed(problem) = &found {
         let what = format!("nobody can tell whether the human is away, because {path} is malformed: {problem}");
@@ -25,7 +25,7 @@ pub fn departure(dir: &Utf8Path) -> Result<Option<Departure>> {
     Ok(found.absence().map(|state| {
         let since = clock::millis(state.since.at);
         let written = path.metadata().and_then(|file| file.modified()).map_or(since, clock::millis);
-        Departure { id: state.since.text.clone(), since, written }
+        CurrentAbsence { id: state.since.text.clone(), since, written }
     }))
 }
 

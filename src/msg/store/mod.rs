@@ -1,9 +1,9 @@
 //! What messaging keeps in the state folder.
 
 pub mod absence;
-pub mod desk;
-pub mod handles;
+pub mod claims;
+pub mod locked;
 pub mod owner;
 pub mod shelf;
 pub mod summary;
-pub mod vigil;
+pub mod watch_status;

@@ -29,7 +29,7 @@ pub struct Record {
 }
 
 #[derive(Clone)]
-pub struct Shelf {
+pub struct ThreadStore {
     /// The state folder.
     pub dir: Utf8PathBuf,
 }
@@ -42,13 +42,13 @@ pub fn is_chat(key: &str) -> bool {
     key.starts_with(CHAT)
 }
 
-impl Shelf {
+impl ThreadStore {
     pub fn path(&self, key: &str, extension: &str) -> Utf8PathBuf {
         self.dir.join(format!("threads/{key}.{extension}"))
     }
 
-    pub fn lock(&self, key: &str, patience: Duration) -> Result<File> {
-        files::lock(&self.path(key, "lock"), patience).map_err(|mut error| {
+    pub fn lock(&self, key: &str, timeout: Duration) -> Result<File> {
+        files::lock(&self.path(key, "lock"), timeout).map_err(|mut error| {
             if error.code == ErrorCode::WriteFailed {
                 error.fix += " In a sandbox, `afkswitch msg allow` adds the rules that let this through.";
             }
@@ -101,7 +101,7 @@ impl Shelf {
 
     /// Every thread that can be read.
     pub fn all(&self) -> BTreeMap<String, Record> {
-        let mut catalogue = Catalogue::default();
+        let mut catalogue = ThreadCache::default();
         catalogue.refresh(self);
         catalogue.records
     }
@@ -143,14 +143,14 @@ fn damaged(path: &Utf8Path, cause: serde_json::Error) -> Error {
 
 /// Every thread, for a process that looks again and again. It reads only the files that have changed.
 #[derive(Default)]
-pub struct Catalogue {
+pub struct ThreadCache {
     pub records: BTreeMap<String, Record>,
     read: BTreeMap<String, SystemTime>,
 }
 
-impl Catalogue {
-    pub fn refresh(&mut self, shelf: &Shelf) {
-        let keys: BTreeMap<_, _> = shelf.keys().into_iter().collect();
+impl ThreadCache {
+    pub fn refresh(&mut self, store: &ThreadStore) {
+        let keys: BTreeMap<_, _> = store.keys().into_iter().collect();
         self.records.retain(|key, _| keys.contains_key(key));
         self.read.retain(|key, _| keys.contains_key(key));
         for (key, changed) in keys {
@@ -158,7 +158,7 @@ impl Catalogue {
                 // File times are coarse, so a file that has only just changed may change again under the same one.
                 let is_settled = changed.elapsed().is_ok_and(|age| age > Duration::from_millis(50));
                 self.records.remove(&key);
-                self.records.extend(shelf.read(&key).ok().flatten().map(|record| (key.clone(), record)));
+                self.records.extend(store.read(&key).ok().flatten().map(|record| (key.clone(), record)));
                 self.read.extend(is_settled.then_some((key, changed)));
             }
         }
@@ -174,11 +174,11 @@ mod tests {
         let fixtures =
             Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/integration/msg/stored/3faf305/every_field");
         let folder = tempfile::tempdir().unwrap();
-        let shelf = Shelf { dir: Utf8Path::from_path(folder.path()).unwrap().into() };
+        let store = ThreadStore { dir: Utf8Path::from_path(folder.path()).unwrap().into() };
         for name in ["session_thread.json", "main_chat.json"] {
             let record: Record = files::read_json(&fixtures.join(name)).unwrap().unwrap();
-            shelf.write("key", &record.session, &record.thread).unwrap();
-            assert_eq!(files::read(&shelf.path("key", "json")), files::read(&fixtures.join(name)), "{name}");
+            store.write("key", &record.session, &record.thread).unwrap();
+            assert_eq!(files::read(&store.path("key", "json")), files::read(&fixtures.join(name)), "{name}");
         }
     }
 }

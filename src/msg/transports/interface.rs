@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::{Arg, ArgMatches};
 
 use super::config::{self, Config};
-use crate::msg::protocol::wire::{Chore, Cursor, Failure, Mark, Message, Millis, Outgoing, Posted};
+use crate::msg::protocol::types::{BestEffortAction, Cursor, Failure, Message, MessageId, Millis, Outgoing, Posted};
 use crate::sys::error::{Error, ErrorCode, Result};
 
 /// How long a read stands in line, however short a verb's timeout.
@@ -27,7 +27,7 @@ pub struct Kind {
     /// Its flags for `msg setup`. Transports may share one.
     pub flags: fn() -> Vec<Arg>,
     /// Fills in the config, which is saved once the human has replied to a test.
-    pub set_up: fn(&mut Config, &Interview) -> Result<()>,
+    pub set_up: fn(&mut Config, &SetupPrompt) -> Result<()>,
     /// What to try if that reply does not come.
     pub no_reply: &'static str,
 }
@@ -49,10 +49,10 @@ pub trait Transport: Sync {
 
     /// The human's new messages in one thread, oldest first. Moves `cursor` past them.
     /// The cursor is kept only once they are stored, so the same cursor must give the same messages again.
-    fn read_thread(&self, root: &Mark, cursor: &mut Cursor) -> Result<Vec<Message>, Failure>;
+    fn read_thread(&self, root: &MessageId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure>;
 
     /// The same for what is in no thread.
-    fn read_chat(&self, scope: &Scope, cursor: &mut Cursor) -> Result<Sighting, Failure>;
+    fn read_chat(&self, scope: &Scope, cursor: &mut Cursor) -> Result<ChatBatch, Failure>;
 
     /// Books a read, and says how long to wait for it. `None` if there is none to be had `within` that time.
     /// Unless the read is urgent, this may itself wait that long for something to arrive.
@@ -69,12 +69,12 @@ pub trait Transport: Sync {
         Ok(())
     }
 
-    fn tidy(&self, _chore: &Chore) {}
+    fn tidy(&self, _chore: &BestEffortAction) {}
 
     /// Where posts go. A thread starts over when this changes.
     fn recipient(&self) -> &str;
 
-    fn thread_url(&self, _root: &Mark) -> Option<String> {
+    fn thread_url(&self, _root: &MessageId) -> Option<String> {
         None
     }
 }
@@ -85,33 +85,33 @@ pub struct Scope {
     /// When the absence began. A new cursor starts there.
     pub since: Millis,
     /// Our posts in the main chat.
-    pub posts: Vec<Mark>,
-    pub threads: Vec<Followed>,
+    pub posts: Vec<MessageId>,
+    pub threads: Vec<FollowedThread>,
 }
 
-pub struct Followed {
-    pub root: Mark,
+pub struct FollowedThread {
+    pub root: MessageId,
     pub cursor: Cursor,
     /// Our posts in it.
-    pub posts: Vec<Mark>,
+    pub posts: Vec<MessageId>,
 }
 
 #[derive(Default)]
-pub struct Sighting {
+pub struct ChatBatch {
     pub messages: Vec<Message>,
     /// The roots of the threads that may hold something new.
-    pub stirred: Vec<Mark>,
+    pub stirred: Vec<MessageId>,
 }
 
 /// The human, during `msg setup`.
-pub struct Interview<'a> {
+pub struct SetupPrompt<'a> {
     pub flags: &'a ArgMatches,
     pub say: fn(&str),
     /// How long they get for a step on the phone.
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
-impl Interview<'_> {
+impl SetupPrompt<'_> {
     pub fn flag(&self, name: &str) -> Option<&str> {
         self.flags.get_one::<String>(name).map(String::as_str)
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Arg;
 
 use super::config::Config;
-use super::interface::{self, Interview};
+use super::interface::{self, SetupPrompt};
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{env, files, platform, process};
 
@@ -28,8 +28,8 @@ pub fn flag() -> Arg {
 
 impl Token {
     /// Takes `--token-command`, and says whether there is any source for a token.
-    pub fn set_up(&self, config: &mut Config, interview: &Interview) -> Result<bool> {
-        if let Some(line) = interview.flag("token-command") {
+    pub fn set_up(&self, config: &mut Config, prompt: &SetupPrompt) -> Result<bool> {
+        if let Some(line) = prompt.flag("token-command") {
             let argv = platform::shell_words(line);
             if argv.is_empty() || argv.iter().any(|word| (self.is_one)(word)) {
                 let what = "--token-command must be a command, and is stored, so it must not hold the token";

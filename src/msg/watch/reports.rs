@@ -1,9 +1,9 @@
 //! What the watch says of a session. It does no I/O.
 
 use super::start::IDLE_WORDS;
-use crate::msg::protocol::route;
+use crate::msg::protocol::format as post;
+use crate::msg::protocol::routing;
 use crate::msg::protocol::signals::{Report, Tone};
-use crate::msg::protocol::words as post;
 use crate::sessions::listing::{SessionInfo, Status};
 use crate::sessions::state::SessionState;
 use crate::sessions::style::Style;
@@ -19,7 +19,7 @@ pub fn hello(sessions: &[SessionInfo]) -> String {
         |it: &SessionInfo| format!("{}{}", it.label, if it.status() == Status::Waiting { " at a dialog" } else { "" });
     let mut names: Vec<_> = sessions.iter().filter(|it| it.is_alive()).map(name).collect();
     names.sort();
-    format!("Watching. {}", route::help(&names.iter().map(String::as_str).collect::<Vec<_>>()))
+    format!("Watching. {}", routing::help(&names.iter().map(String::as_str).collect::<Vec<_>>()))
 }
 
 /// A turn that only started the watch is none.

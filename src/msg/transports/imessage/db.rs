@@ -8,7 +8,7 @@ use rusqlite::{Connection, ErrorCode as Sqlite, OpenFlags};
 use serde_json::json;
 
 use super::body;
-use crate::msg::protocol::wire::Failure;
+use crate::msg::protocol::types::Failure;
 use crate::sys::error::{Error, ErrorCode, Result};
 
 /// Style 45 is a one-to-one chat, and the two zeros leave out events and tapbacks. CROSS JOIN keeps the date index

@@ -14,8 +14,8 @@ use camino::Utf8PathBuf;
 use self::db::{Database, Row};
 use self::rows::{SECOND, date_of, plain_mark};
 use super::config::Config;
-use super::interface::{Kind, Scope, Sighting, Transport};
-use crate::msg::protocol::wire::{Cursor, Failure, Mark, Message, Outgoing, Post, Posted};
+use super::interface::{ChatBatch, Kind, Scope, Transport};
+use crate::msg::protocol::types::{Cursor, Failure, Message, MessageId, Outgoing, Post, Posted};
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{clock, env, process, text};
 
@@ -64,7 +64,7 @@ fn now() -> i64 {
 
 impl IMessage {
     /// A clean exit from `osascript` is no delivery. Only the post's own row is, once it has had time to fail.
-    fn confirm(&self, post: &Post, is_new: impl Fn(&Row, &Mark) -> bool) -> Result<Posted, Failure> {
+    fn confirm(&self, post: &Post, is_new: impl Fn(&Row, &MessageId) -> bool) -> Result<Posted, Failure> {
         // Messages may change quotes, spaces and variation selectors.
         let letters = |text: &str| text.chars().filter(|&c| c.is_alphanumeric() || c == '🤖').collect::<String>();
         let (started, mut appeared) = (Instant::now(), None);
@@ -126,12 +126,12 @@ impl Transport for IMessage {
     }
 
     /// There is only the main chat.
-    fn read_thread(&self, _root: &Mark, _cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
+    fn read_thread(&self, _root: &MessageId, _cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
         Ok(Vec::new())
     }
 
     /// Neither row ids nor dates only rise, so this reads a whole day and remembers what it has seen.
-    fn read_chat(&self, scope: &Scope, cursor: &mut Cursor) -> Result<Sighting, Failure> {
+    fn read_chat(&self, scope: &Scope, cursor: &mut Cursor) -> Result<ChatBatch, Failure> {
         let start = rows::date_in(&cursor.after).unwrap_or(date_of(scope.since));
         let start = if start > now() { now() - 10 * SECOND } else { start };
         let mut rows = self.db.since(start.saturating_sub(SETBACK), &self.handles)?;
@@ -144,7 +144,7 @@ impl Transport for IMessage {
         // By whole hours, so that an idle poll changes nothing.
         let forgettable = (now() - MEMORY) / (3600 * SECOND) * (3600 * SECOND);
         *cursor = Cursor { after: plain_mark(start.max(forgettable)), seen };
-        Ok(Sighting { messages, stirred: Vec::new() })
+        Ok(ChatBatch { messages, stirred: Vec::new() })
     }
 
     fn book_read(&self, is_urgent: bool, within: Duration) -> Option<Duration> {

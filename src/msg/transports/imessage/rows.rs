@@ -1,8 +1,8 @@
 //! From the rows of chat.db to messages: each once, in order, and only what a person wrote.
 
 use super::db::Row;
-use crate::msg::protocol::wire::{Mark, Message, Millis, Source};
-use crate::msg::protocol::words::{SENTINEL, has_sentinel};
+use crate::msg::protocol::format::{SENTINEL, has_sentinel};
+use crate::msg::protocol::types::{Message, MessageId, Millis, Source};
 use crate::sys::text;
 
 pub const SECOND: i64 = 1_000_000_000;
@@ -13,16 +13,16 @@ pub fn date_of(at: Millis) -> i64 {
     (at - APPLE_EPOCH).saturating_mul(1_000_000)
 }
 
-pub fn date_in(mark: &Mark) -> Option<i64> {
+pub fn date_in(mark: &MessageId) -> Option<i64> {
     mark.split('.').next()?.parse().ok()
 }
 
-pub fn plain_mark(date: i64) -> Mark {
+pub fn plain_mark(date: i64) -> MessageId {
     format!("{date:020}")
 }
 
 /// A row's date, unless a clock was set back. Then it follows all that arrived before it.
-pub fn mark(row: &Row, rows: &[Row], now: i64) -> Mark {
+pub fn mark(row: &Row, rows: &[Row], now: i64) -> MessageId {
     let before = || rows.iter().filter(|other| other.id < row.id && other.text != row.text);
     let was_set_back = is_ours(row) || before().any(|other| other.date > now) || is_undated(row, rows, now);
     match before().map(|other| other.date).max().filter(|&latest| was_set_back && latest >= row.date) {

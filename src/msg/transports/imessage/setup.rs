@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use clap::{Arg, ArgAction};
 
 use crate::msg::transports::config::Config;
-use crate::msg::transports::interface::{self, Interview, flag};
+use crate::msg::transports::interface::{self, SetupPrompt, flag};
 use crate::sys::env;
 use crate::sys::error::{Error, ErrorCode, Result};
 
@@ -20,12 +20,12 @@ pub fn flags() -> Vec<Arg> {
     ]
 }
 
-pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
+pub fn set_up(config: &mut Config, prompt: &SetupPrompt) -> Result<()> {
     osascript()?;
     let checked = |typed: &str| {
         handle(typed).ok_or_else(|| Error::new(ErrorCode::Usage, "that is no handle", format!("Give {HANDLE}.")))
     };
-    match (interview.flag("handle"), config.value("handle")) {
+    match (prompt.flag("handle"), config.value("handle")) {
         (Some(typed), _) => config.set("handle", checked(typed)?),
         (None, None) => {
             let typed = interface::ask("Your phone number with its country code, or your Apple ID:", "--handle")?;
@@ -33,14 +33,14 @@ pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
         }
         (None, Some(_)) => {}
     }
-    if let Some(others) = interview.flags.get_many::<String>("other-handle") {
+    if let Some(others) = prompt.flags.get_many::<String>("other-handle") {
         config.set("other_handles", others.map(|other| checked(other)).collect::<Result<Vec<_>>>()?);
     }
-    if let Some(service) = interview.flag("service").or(config.value("service").is_none().then_some("iMessage")) {
+    if let Some(service) = prompt.flag("service").or(config.value("service").is_none().then_some("iMessage")) {
         config.set("service", service);
     }
-    (interview.say)("If macOS asks whether this app may control Messages, allow it.");
-    (interview.say)("Check that the test makes your phone ring: a message to your own Apple ID may arrive silently.");
+    (prompt.say)("If macOS asks whether this app may control Messages, allow it.");
+    (prompt.say)("Check that the test makes your phone ring: a message to your own Apple ID may arrive silently.");
     Ok(())
 }
 

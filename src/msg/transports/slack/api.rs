@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::ration::Ration;
-use crate::msg::protocol::wire::Failure;
+use super::rate_limit::RateLimiter;
+use crate::msg::protocol::types::Failure;
 use crate::msg::transports::config::Config;
 use crate::msg::transports::http::{self, Http};
 use crate::msg::transports::token::Token;
@@ -23,13 +23,13 @@ const SETUP: &str = "`afkswitch msg setup slack`";
 pub struct Api {
     http: Http,
     token: String,
-    pub ration: Ration,
+    pub limiter: RateLimiter,
 }
 
 impl Api {
     pub fn new(config: &Config) -> Result<Self> {
         let http = Http::new(config, "https://slack.com/api")?;
-        Ok(Self { http, token: TOKEN.read(config)?, ration: Ration::new(&env::state_dir()?) })
+        Ok(Self { http, token: TOKEN.read(config)?, limiter: RateLimiter::new(&env::state_dir()?) })
     }
 
     pub fn is_bot(&self) -> bool {
@@ -39,7 +39,7 @@ impl Api {
     /// Always a form: Slack refuses JSON for its reading methods.
     pub fn call(&self, method: &str, form: &[(&str, &str)]) -> Result<Value, Failure> {
         let limited = || Failure::Later("Slack has asked us to slow down".into());
-        if self.ration.is_held(method) {
+        if self.limiter.is_held(method) {
             return Err(limited());
         }
         let in_doubt = |cause: ureq::Error| {
@@ -58,7 +58,7 @@ impl Api {
         let body = http::json(&mut response);
         match body["error"].as_str() {
             code if status == 429 || matches!(code, Some("ratelimited" | "rate_limited")) => {
-                self.ration.hold(method, retry_after.unwrap_or(5));
+                self.limiter.hold(method, retry_after.unwrap_or(5));
                 Err(limited())
             }
             Some(code) if !status.is_server_error() => {

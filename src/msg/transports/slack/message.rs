@@ -4,15 +4,15 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::text;
-use crate::msg::protocol::wire::{Mark, Message, Millis, Source};
-use crate::msg::protocol::words;
+use crate::msg::protocol::format;
+use crate::msg::protocol::types::{Message, MessageId, Millis, Source};
 
 #[derive(Deserialize)]
-pub struct Wire {
-    pub ts: Mark,
+pub struct SlackMessage {
+    pub ts: MessageId,
     pub user: Option<String>,
-    pub thread_ts: Option<Mark>,
-    pub latest_reply: Option<Mark>,
+    pub thread_ts: Option<MessageId>,
+    pub latest_reply: Option<MessageId>,
     pub reply_count: Option<usize>,
     #[serde(default)]
     pub text: String,
@@ -24,13 +24,13 @@ pub struct Wire {
     attachments: Vec<Value>,
 }
 
-impl Wire {
+impl SlackMessage {
     pub fn words(&self) -> String {
         text::decode(&self.text)
     }
 
     pub fn has_sentinel(&self) -> bool {
-        words::has_sentinel(&self.words())
+        format::has_sentinel(&self.words())
     }
 
     pub fn is_by(&self, user: &str) -> bool {
@@ -61,11 +61,11 @@ pub fn millis(ts: &str) -> Millis {
     ts.replace('.', "").parse::<i64>().unwrap_or_default() / 1000
 }
 
-pub fn mark(at: Millis) -> Mark {
+pub fn mark(at: Millis) -> MessageId {
     format!("{:010}.{:03}000", at.max(0) / 1000, at.max(0) % 1000)
 }
 
 /// A mark a little before `ts`, for a bound that Slack takes as exclusive.
-pub fn just_before(ts: &str) -> Mark {
+pub fn just_before(ts: &str) -> MessageId {
     mark(millis(ts) - 1)
 }

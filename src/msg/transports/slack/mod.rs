@@ -3,7 +3,7 @@
 mod api;
 pub mod ids;
 pub mod message;
-mod ration;
+mod rate_limit;
 pub mod setup;
 pub mod text;
 
@@ -13,11 +13,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use self::api::Api;
-use self::message::Wire;
+use self::message::SlackMessage;
 use super::config::Config;
-use super::interface::{Followed, IN_LINE, Kind, Scope, Sighting, Transport};
-use crate::msg::protocol::command::spaced;
-use crate::msg::protocol::wire::{Chore, Cursor, Failure, Mark, Message, Outgoing, Posted, Source, To};
+use super::interface::{ChatBatch, FollowedThread, IN_LINE, Kind, Scope, Transport};
+use crate::msg::protocol::phone_command::spaced;
+use crate::msg::protocol::types::{
+    BestEffortAction, Cursor, Failure, Message, MessageId, Outgoing, Posted, Source, To,
+};
 use crate::sys::error::Result;
 
 pub static KIND: Kind = Kind {
@@ -49,9 +51,9 @@ fn connect(config: &Config) -> Result<Box<dyn Transport>> {
 
 impl Slack {
     /// The messages after `oldest`, oldest first, in a thread or else in the DM itself. A thread's parent is always there.
-    fn after(&self, thread: Option<&Mark>, oldest: &str) -> Result<Vec<Wire>, Failure> {
+    fn after(&self, thread: Option<&MessageId>, oldest: &str) -> Result<Vec<SlackMessage>, Failure> {
         let method = if thread.is_some() { "conversations.replies" } else { "conversations.history" };
-        let (mut messages, mut page) = (Vec::<Wire>::new(), String::new());
+        let (mut messages, mut page) = (Vec::<SlackMessage>::new(), String::new());
         loop {
             let mut form = vec![("channel", &*self.channel), ("oldest", oldest), ("limit", "999")];
             form.extend(thread.map(|thread| ("ts", &**thread)));
@@ -72,11 +74,11 @@ impl Slack {
     }
 
     /// With a user token our posts come from the human's account, and only the sentinel tells them apart.
-    fn is_human(&self, wire: &Wire) -> bool {
+    fn is_human(&self, wire: &SlackMessage) -> bool {
         wire.is_by(&self.user) && (self.api.is_bot() || !wire.has_sentinel())
     }
 
-    fn is_ours(&self, wire: &Wire) -> bool {
+    fn is_ours(&self, wire: &SlackMessage) -> bool {
         wire.has_sentinel() && !self.is_human(wire)
     }
 
@@ -86,7 +88,7 @@ impl Slack {
 }
 
 /// Whether the parent shows anything but what was read and what we posted since. The cursor keeps how many were read.
-fn is_stirred(thread: &Followed, parent: &Wire) -> bool {
+fn is_stirred(thread: &FollowedThread, parent: &SlackMessage) -> bool {
     let read = thread.cursor.after.as_str().max(&thread.root);
     let counted = thread.cursor.seen.first().map_or(Some(0), |count| count.parse::<usize>().ok());
     let known = counted.map(|counted| counted + thread.posts.iter().filter(|post| ***post > *read).count());
@@ -133,7 +135,7 @@ impl Transport for Slack {
         }
         let posted = self.api.call("chat.postMessage", &form)?;
         let mark = posted["ts"].as_str().ok_or_else(|| Failure::InDoubt("Slack's answer named no message".into()))?;
-        Ok(Mark::from(mark).into())
+        Ok(MessageId::from(mark).into())
     }
 
     /// Posts go out one at a time, so in a thread any post of ours after the last confirmed one is the lost one.
@@ -147,7 +149,7 @@ impl Transport for Slack {
             To::Thread { root, .. } => self.after(Some(root), after.max(root))?,
             _ => self.after(None, &recently)?,
         };
-        let is_it = |wire: &Wire| match to {
+        let is_it = |wire: &SlackMessage| match to {
             To::Thread { root, .. } => wire.ts != *root,
             To::NewThread { tag, .. } => wire.words().ends_with(tag),
             To::MainChat => start(&wire.words()) == start(&post.text),
@@ -155,7 +157,7 @@ impl Transport for Slack {
         Ok(read.into_iter().find(|wire| self.is_ours(wire) && is_it(wire)).map(|wire| wire.ts.into()))
     }
 
-    fn read_thread(&self, root: &Mark, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
+    fn read_thread(&self, root: &MessageId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
         let (parent, replies): (Vec<_>, Vec<_>) =
             self.after(Some(root), root.max(&cursor.after))?.into_iter().partition(|wire| wire.ts == *root);
         cursor.seen = Vec::from_iter(parent.first().and_then(|parent| Some(parent.reply_count?.to_string())));
@@ -164,7 +166,7 @@ impl Transport for Slack {
     }
 
     /// One call shows the DM and, by each parent's `latest_reply`, which threads are worth a call of their own.
-    fn read_chat(&self, scope: &Scope, cursor: &mut Cursor) -> Result<Sighting, Failure> {
+    fn read_chat(&self, scope: &Scope, cursor: &mut Cursor) -> Result<ChatBatch, Failure> {
         let start = if cursor.after.is_empty() { message::mark(scope.since) } else { cursor.after.clone() };
         let roots = scope.threads.iter().map(|thread| message::just_before(&thread.root));
         let oldest = roots.chain([message::mark(scope.since), start.clone()]).min().unwrap_or_default();
@@ -176,7 +178,7 @@ impl Transport for Slack {
             .iter()
             .find(|wire| scope.posts.contains(&wire.ts) || scope.threads.iter().any(|it| it.root == wire.ts));
         let mention = bot.and_then(|ours| Some(format!("<@{}>", ours.user.as_ref()?)));
-        let is_for_us = |wire: &Wire| {
+        let is_for_us = |wire: &SlackMessage| {
             self.is_human(wire)
                 && (self.is_dm() || mention.as_ref().is_some_and(|mention| wire.text.starts_with(mention)))
         };
@@ -198,22 +200,22 @@ impl Transport for Slack {
         }
         messages.sort_by(|a, b| a.mark.cmp(&b.mark));
         cursor.after.clone_from(newest);
-        let may_have_news = |thread: &&Followed| {
+        let may_have_news = |thread: &&FollowedThread| {
             history.iter().find(|wire| wire.ts == thread.root).is_none_or(|parent| is_stirred(thread, parent))
         };
-        Ok(Sighting {
+        Ok(ChatBatch {
             messages,
             stirred: scope.threads.iter().filter(may_have_news).map(|it| it.root.clone()).collect(),
         })
     }
 
     fn book_read(&self, is_urgent: bool, within: Duration) -> Option<Duration> {
-        self.api.ration.book_read(is_urgent, within)
+        self.api.limiter.book_read(is_urgent, within)
     }
 
     /// An app made before the manifest had `reactions:write` gives no receipts.
-    fn tidy(&self, chore: &Chore) {
-        if let Chore::Receipt(mark) = chore {
+    fn tidy(&self, chore: &BestEffortAction) {
+        if let BestEffortAction::Receipt(mark) = chore {
             let _ =
                 self.api.call("reactions.add", &[("channel", &self.channel), ("timestamp", mark), ("name", "eyes")]);
         }
@@ -223,7 +225,7 @@ impl Transport for Slack {
         &self.channel
     }
 
-    fn thread_url(&self, root: &Mark) -> Option<String> {
+    fn thread_url(&self, root: &MessageId) -> Option<String> {
         Some(format!("https://{}/archives/{}/p{}", self.host.as_ref()?, self.channel, root.replace('.', "")))
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::api::{Api, TOKEN};
 use super::ids;
 use crate::msg::transports::config::Config;
-use crate::msg::transports::interface::{self, Interview};
+use crate::msg::transports::interface::{self, SetupPrompt};
 use crate::msg::transports::token;
 use crate::sys::error::{Error, ErrorCode, Result};
 
@@ -21,13 +21,13 @@ pub fn user_flag() -> Arg {
 }
 
 /// Checks the token, asks for the member ID if the config has none, and opens the DM.
-pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
-    if let Some(typed) = interview.flag("user-id") {
+pub fn set_up(config: &mut Config, prompt: &SetupPrompt) -> Result<()> {
+    if let Some(typed) = prompt.flag("user-id") {
         config.set("user_id", typed_user_id(typed)?);
     }
-    if !TOKEN.set_up(config, interview)? {
+    if !TOKEN.set_up(config, prompt)? {
         let steps = include_str!("../../../../manifests/slack/steps.txt");
-        (interview.say)(&steps.replace("{manifest}", include_str!("../../../../manifests/slack/app.yaml")));
+        (prompt.say)(&steps.replace("{manifest}", include_str!("../../../../manifests/slack/app.yaml")));
     }
     let api = Api::new(config)?;
     let identity = api.call("auth.test", &[])?;
@@ -50,7 +50,7 @@ pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
     if let Some(host) = identity["url"].as_str().and_then(ids::host) {
         config.set("workspace_host", host);
     }
-    (interview.say)(match api.is_bot() {
+    (prompt.say)(match api.is_bot() {
         true => "The bot token works.",
         false => {
             "The user token works, but Slack does not notify you of your own posts. Only a bot token makes the phone ring."

@@ -1,7 +1,7 @@
 //! Slack's markup, disarmed on the way out and decoded on the way in.
 
-use crate::msg::protocol::command::numbered;
-use crate::msg::protocol::words::SENTINEL;
+use crate::msg::protocol::format::SENTINEL;
+use crate::msg::protocol::phone_command::numbered;
 
 /// With these three escaped, no text can mention anyone.
 pub fn escape(text: &str) -> String {

@@ -9,12 +9,12 @@ mod tools;
 use std::time::Duration;
 
 use self::page::{Page, PageEntry};
-use self::tools::{Look, READ, SEND};
+use self::tools::{READ, SEND, ThreadRead};
 use super::config::Config;
-use super::interface::{Kind, Scope, Sighting, Transport};
+use super::interface::{ChatBatch, Kind, Scope, Transport};
 use super::slack::{ids, message};
 use crate::host_api::tool_use::ToolUse;
-use crate::msg::protocol::wire::{Cursor, Failure, Mark, Message, Millis, Outgoing, Posted, Source, To};
+use crate::msg::protocol::types::{Cursor, Failure, Message, MessageId, Millis, Outgoing, Posted, Source, To};
 use crate::msg::tool_uses;
 use crate::sys::clock;
 use crate::sys::error::{Error, ErrorCode, Result};
@@ -52,7 +52,7 @@ fn connect(config: &Config) -> Result<Box<dyn Transport>> {
 }
 
 /// The entries of every page, once the model has fetched them all, and the id of the last call.
-fn pages(first: &Look, uses: &[ToolUse], used: &[String]) -> Result<(Vec<PageEntry>, String), Failure> {
+fn pages(first: &ThreadRead, uses: &[ToolUse], used: &[String]) -> Result<(Vec<PageEntry>, String), Failure> {
     let start_over = |problem| tools::needs(READ, first.arguments(), problem);
     let (mut look, mut entries, mut later) = (first.clone(), Vec::new(), uses);
     loop {
@@ -127,8 +127,8 @@ impl Transport for SlackMcp {
         })
     }
 
-    fn read_thread(&self, root: &Mark, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
-        let look = Look::after(root, &cursor.after);
+    fn read_thread(&self, root: &MessageId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
+        let look = ThreadRead::after(root, &cursor.after);
         let since = message::millis(&look.oldest).min(clock::now_millis()) - HOUR;
         let uses = tool_uses::since(since, &[SEND, READ])?;
         let (mut entries, id) = pages(&look, &uses, &cursor.seen)?;
@@ -148,8 +148,8 @@ impl Transport for SlackMcp {
     }
 
     /// It would cost another turn at each look, and the DM is the human's own notepad.
-    fn read_chat(&self, _scope: &Scope, _cursor: &mut Cursor) -> Result<Sighting, Failure> {
-        Ok(Sighting::default())
+    fn read_chat(&self, _scope: &Scope, _cursor: &mut Cursor) -> Result<ChatBatch, Failure> {
+        Ok(ChatBatch::default())
     }
 
     fn book_read(&self, _is_urgent: bool, _within: Duration) -> Option<Duration> {
@@ -160,7 +160,7 @@ impl Transport for SlackMcp {
         &self.channel
     }
 
-    fn thread_url(&self, root: &Mark) -> Option<String> {
+    fn thread_url(&self, root: &MessageId) -> Option<String> {
         let (channel, ts) = tools::place(root);
         Some(format!("https://{}/archives/{channel}/p{}", self.host.as_ref()?, ts.replace('.', "")))
     }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::msg::protocol::wire::{Mark, Message, Source};
-use crate::msg::protocol::words;
+use crate::msg::protocol::format;
+use crate::msg::protocol::types::{Message, MessageId, Source};
 use crate::msg::transports::slack::{message, text};
 
 const PARENT: &str = "=== THREAD PARENT MESSAGE ===";
@@ -20,7 +20,7 @@ pub enum Page {
 
 #[derive(Debug, PartialEq)]
 pub struct PageEntry {
-    pub ts: Mark,
+    pub ts: MessageId,
     /// By the account that the server acts for, which posted the parent.
     is_own: bool,
     body: String,
@@ -110,7 +110,7 @@ impl PageEntry {
         }
         let is_by_app = lines.last().is_some_and(|line| line.contains("*Sent using* <@"));
         let text = text::decode(lines.join("\n").trim_end());
-        let source = if was_sent || is_by_app || words::has_sentinel(&text) { Source::Ours } else { Source::Typed };
+        let source = if was_sent || is_by_app || format::has_sentinel(&text) { Source::Ours } else { Source::Typed };
         let (mark, at) = (self.ts.clone(), message::millis(&self.ts));
         self.is_own.then_some(Message { mark, at, text, attachments, source, ..Message::default() })
     }

@@ -4,7 +4,7 @@ use clap::Arg;
 use serde_json::Value;
 
 use crate::msg::transports::config::Config;
-use crate::msg::transports::interface::{self, Interview};
+use crate::msg::transports::interface::{self, SetupPrompt};
 use crate::msg::transports::slack::{ids, setup};
 use crate::sys::error::Result;
 
@@ -12,9 +12,9 @@ pub fn flags() -> Vec<Arg> {
     vec![setup::user_flag()]
 }
 
-pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
+pub fn set_up(config: &mut Config, prompt: &SetupPrompt) -> Result<()> {
     let is_known = config.value("channel_id").or(config.value("user_id")).is_some();
-    let typed = match interview.flag("user-id") {
+    let typed = match prompt.flag("user-id") {
         None if !is_known => Some(interface::ask(setup::WHO, "--user-id")?),
         typed => typed.map(Into::into),
     };
@@ -27,6 +27,6 @@ pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
         }
         config.set("user_id", user);
     }
-    (interview.say)(include_str!("../../../../manifests/slack/mcp.txt"));
+    (prompt.say)(include_str!("../../../../manifests/slack/mcp.txt"));
     Ok(())
 }

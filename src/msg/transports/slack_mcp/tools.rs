@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{markdown, page};
 use crate::host_api::tool_use::ToolUse;
-use crate::msg::protocol::wire::{Failure, Mark, Outgoing, To};
+use crate::msg::protocol::types::{Failure, MessageId, Outgoing, To};
 use crate::msg::transports::slack::ids;
 use crate::sys::error::{Error, ErrorCode};
 use crate::sys::text;
@@ -16,7 +16,7 @@ pub const READ: &str = "slack_read_thread";
 const PAGE: u32 = 10;
 
 /// A thread's root holds its conversation too, since a post to a member ID lands in a DM whose ID only the result tells.
-pub fn root(channel: &str, ts: &str) -> Mark {
+pub fn root(channel: &str, ts: &str) -> MessageId {
     format!("{channel}/{ts}")
 }
 
@@ -33,7 +33,7 @@ pub fn post(channel: &str, outgoing: &Outgoing) -> Value {
 }
 
 /// The conversation and the timestamp in a result of `SEND`.
-pub fn posted(result: &str) -> Option<(String, Mark)> {
+pub fn posted(result: &str) -> Option<(String, MessageId)> {
     let context = &page::json(result)?["message_context"];
     let ts = context["message_ts"].as_str().filter(|ts| page::is_ts(ts))?;
     Some((ids::id(context["channel_id"].as_str()?, "DCG")?, ts.into()))
@@ -41,16 +41,16 @@ pub fn posted(result: &str) -> Option<(String, Mark)> {
 
 /// One call of `READ`.
 #[derive(Clone)]
-pub struct Look {
+pub struct ThreadRead {
     channel: String,
-    pub parent: Mark,
-    pub oldest: Mark,
+    pub parent: MessageId,
+    pub oldest: MessageId,
     pub cursor: Option<String>,
     /// With one reply to a page, no line of it can pose as another.
     pub is_one_by_one: bool,
 }
 
-impl Look {
+impl ThreadRead {
     pub fn after(root: &str, read: &str) -> Self {
         let (channel, parent) = place(root);
         let oldest = parent.max(read).into();

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::Value;
 use ureq::SendBody;
 
-use super::spool::Spool;
-use crate::msg::protocol::wire::{Failure, Millis};
+use super::inbox::Inbox;
+use crate::msg::protocol::types::{Failure, Millis};
 use crate::msg::transports::config::Config;
 use crate::msg::transports::http::{self, Http};
 use crate::msg::transports::token::Token;
@@ -36,7 +36,7 @@ pub struct Bot {
     http: Http,
     pub id: String,
     secret: String,
-    pub spool: Spool,
+    pub inbox: Inbox,
 }
 
 impl Bot {
@@ -45,13 +45,13 @@ impl Bot {
         let misshapen =
             || Error::new(ErrorCode::BadToken, "the Telegram token is not digits, a colon and letters", NEW_TOKEN);
         let (id, secret) = parts(&token).ok_or_else(misshapen)?;
-        Ok(Self { http, id: id.into(), secret: secret.into(), spool: Spool::of(id)? })
+        Ok(Self { http, id: id.into(), secret: secret.into(), inbox: Inbox::of(id)? })
     }
 
     /// Gives the answer's `result`.
     pub fn call(&self, method: &str, arguments: Value) -> Result<Value, Failure> {
         let limited = || Failure::Later("Telegram has asked us to slow down".into());
-        let held = self.spool.read().ok().and_then(|spooled| spooled.holds.get(method).copied());
+        let held = self.inbox.read().ok().and_then(|content| content.holds.get(method).copied());
         if held.is_some_and(|until| (1..=LONGEST_HOLD).contains(&(until - clock::now_millis()))) {
             return Err(limited());
         }
@@ -72,7 +72,7 @@ impl Bot {
         match (status, body["description"].as_str()) {
             (429, _) => {
                 let wait = body["parameters"]["retry_after"].as_i64().unwrap_or(5).clamp(1, LONGEST_HOLD / 1000);
-                let _ = self.spool.edit(|spooled, now| spooled.holds.insert(method.into(), now + wait * 1000));
+                let _ = self.inbox.edit(|content, now| content.holds.insert(method.into(), now + wait * 1000));
                 Err(limited())
             }
             (400..500, Some(description)) => Err(refusal(status, &self.scrub(description))),

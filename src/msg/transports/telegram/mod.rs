@@ -2,9 +2,9 @@
 //! Not verified against Telegram itself.
 
 mod bot;
+mod inbox;
 mod poller;
 mod setup;
-mod spool;
 mod update;
 
 use std::sync::Arc;
@@ -13,12 +13,14 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use self::bot::Bot;
+use self::inbox::{InboxContent, StoredUpdate, mark};
 use self::poller::Poller;
-use self::spool::{Arrival, Spooled, mark};
 use super::config::Config;
-use super::interface::{Kind, Scope, Sighting, Transport};
-use crate::msg::protocol::wire::{Chore, Cursor, Failure, Mark, Message, Millis, Outgoing, Post, Posted, To};
-use crate::msg::protocol::words::{self, SENTINEL};
+use super::interface::{ChatBatch, Kind, Scope, Transport};
+use crate::msg::protocol::format::{self, SENTINEL};
+use crate::msg::protocol::types::{
+    BestEffortAction, Cursor, Failure, Message, MessageId, Millis, Outgoing, Post, Posted, To,
+};
 use crate::sys::error::{Error, Result};
 use crate::sys::{clock, text};
 
@@ -61,7 +63,7 @@ fn position(cursor: &Cursor) -> Option<Millis> {
 
 /// In a shared chat, a post must show whose it is. A header and a question already do.
 fn signed(text: &str, label: &str) -> String {
-    let (name, body) = (words::name(label), text.strip_prefix(SENTINEL).unwrap_or(text));
+    let (name, body) = (format::name(label), text.strip_prefix(SENTINEL).unwrap_or(text));
     let rest = body.strip_prefix(' ').and_then(|body| body.strip_prefix(label).or(body.strip_prefix(&name)));
     match rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\n', ':'])) {
         true => text.into(),
@@ -80,7 +82,7 @@ impl Telegram {
     }
 
     /// With no `parse_mode`, text stays text.
-    fn post(&self, post: &Post, words: &str, topic: Option<i64>) -> Result<Mark, Failure> {
+    fn post(&self, post: &Post, words: &str, topic: Option<i64>) -> Result<MessageId, Failure> {
         let mut arguments =
             json!({"text": words, "disable_notification": !post.rings, "link_preview_options": {"is_disabled": true}});
         topic.inspect(|&topic| arguments["message_thread_id"] = topic.into());
@@ -91,17 +93,17 @@ impl Telegram {
         }
         let sent = self.call("sendMessage", arguments).inspect_err(|failure| {
             if *failure == Failure::ThreadGone {
-                let _ = self.bot().spool.edit(|spooled, _| spooled.topics.retain(|(_, id)| Some(*id) != topic));
+                let _ = self.bot().inbox.edit(|content, _| content.topics.retain(|(_, id)| Some(*id) != topic));
             }
         })?;
         let id = sent["message_id"].as_i64().ok_or_else(|| Failure::InDoubt("Telegram named no message".into()))?;
-        let _ = self.bot().spool.edit(|spooled, _| spooled.newest_id = spooled.newest_id.max(id));
+        let _ = self.bot().inbox.edit(|content, _| content.newest_id = content.newest_id.max(id));
         Ok(mark(id))
     }
 
     /// The one that an earlier try made for this thread, or else a new one. `None` if the bot has no topics.
     fn topic(&self, label: &str, tag: &str) -> Result<Option<i64>, Failure> {
-        if let Some((_, topic)) = self.bot().spool.read()?.topics.iter().rfind(|(known, _)| known == tag) {
+        if let Some((_, topic)) = self.bot().inbox.read()?.topics.iter().rfind(|(known, _)| known == tag) {
             return Ok(Some(*topic));
         }
         let topic = match self.call("createForumTopic", json!({"name": text::one_line(label, 128)})) {
@@ -109,28 +111,28 @@ impl Telegram {
             Err(Failure::InDoubt(why)) => return Err(Failure::Later(why)),
             made => made?["message_thread_id"].as_i64(),
         };
-        let _ = topic.map(|topic| self.bot().spool.edit(|spooled, _| spooled.topics.push((tag.into(), topic))));
+        let _ = topic.map(|topic| self.bot().inbox.edit(|content, _| content.topics.push((tag.into(), topic))));
         Ok(topic)
     }
 
     /// Typing outside every topic can start one. An answer belongs where the human has just written.
-    fn answer(&self, post: &Post) -> Result<Mark, Failure> {
-        let (spooled, lately) = (self.bot().spool.read()?, clock::now_millis() - 60_000);
-        let last = self.after(&spooled, lately).filter(|arrival| !spooled.is_in_our_topic(arrival)).last();
-        match self.post(post, &post.text, last.and_then(|arrival| arrival.topic)) {
+    fn answer(&self, post: &Post) -> Result<MessageId, Failure> {
+        let (content, lately) = (self.bot().inbox.read()?, clock::now_millis() - 60_000);
+        let last = self.after(&content, lately).filter(|update| !content.is_in_our_topic(update)).last();
+        match self.post(post, &post.text, last.and_then(|update| update.topic)) {
             Err(Failure::ThreadGone) => self.post(post, &post.text, None),
             posted => posted,
         }
     }
 
-    fn after<'s>(&self, spooled: &'s Spooled, serial: Millis) -> impl Iterator<Item = &'s Arrival> {
-        spooled.arrivals.iter().filter(move |arrival| arrival.serial > serial && arrival.chat == self.poller.pair.chat)
+    fn after<'s>(&self, content: &'s InboxContent, serial: Millis) -> impl Iterator<Item = &'s StoredUpdate> {
+        content.arrivals.iter().filter(move |update| update.serial > serial && update.chat == self.poller.pair.chat)
     }
 
     /// Ends a read. A poll that failed keeps back nothing that is stored, but it never passes for silence.
-    fn advance(&self, cursor: &mut Cursor, spooled: &Spooled, has_news: bool) -> Result<(), Failure> {
+    fn advance(&self, cursor: &mut Cursor, content: &InboxContent, has_news: bool) -> Result<(), Failure> {
         self.poller.trouble().filter(|_| !has_news).map_or(Ok(()), Err)?;
-        cursor.after = format!("serial {}", spooled.serial);
+        cursor.after = format!("serial {}", content.serial);
         Ok(())
     }
 }
@@ -171,29 +173,29 @@ impl Transport for Telegram {
         Err(Failure::Untraceable)
     }
 
-    fn read_thread(&self, root: &Mark, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
+    fn read_thread(&self, root: &MessageId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
         let Some(topic) = topic_of(root) else { return Ok(Vec::new()) };
-        let spooled = self.bot().spool.read()?;
-        let new = self.after(&spooled, position(cursor).unwrap_or(0)).filter(|arrival| arrival.topic == Some(topic));
-        let messages: Vec<_> = new.map(|arrival| arrival.message.clone()).collect();
-        self.advance(cursor, &spooled, !messages.is_empty())?;
+        let content = self.bot().inbox.read()?;
+        let new = self.after(&content, position(cursor).unwrap_or(0)).filter(|update| update.topic == Some(topic));
+        let messages: Vec<_> = new.map(|update| update.message.clone()).collect();
+        self.advance(cursor, &content, !messages.is_empty())?;
         Ok(messages)
     }
 
     /// A topic that is no session's is part of the main chat.
-    fn read_chat(&self, scope: &Scope, cursor: &mut Cursor) -> Result<Sighting, Failure> {
-        let spooled = self.bot().spool.read()?;
+    fn read_chat(&self, scope: &Scope, cursor: &mut Cursor) -> Result<ChatBatch, Failure> {
+        let content = self.bot().inbox.read()?;
         let (mut topics, mut stirred) = (Vec::new(), Vec::new());
         for (topic, thread) in scope.threads.iter().filter_map(|thread| Some((topic_of(&thread.root)?, thread))) {
-            let mut new = self.after(&spooled, position(&thread.cursor).unwrap_or(0));
-            stirred.extend(new.any(|arrival| arrival.topic == Some(topic)).then(|| thread.root.clone()));
+            let mut new = self.after(&content, position(&thread.cursor).unwrap_or(0));
+            stirred.extend(new.any(|update| update.topic == Some(topic)).then(|| thread.root.clone()));
             topics.push(Some(topic));
         }
-        let new = self.after(&spooled, position(cursor).unwrap_or(scope.since));
-        let new = new.filter(|arrival| !spooled.is_in_our_topic(arrival) && !topics.contains(&arrival.topic));
-        let messages: Vec<_> = new.map(|arrival| arrival.message.clone()).collect();
-        self.advance(cursor, &spooled, !messages.is_empty() || !stirred.is_empty())?;
-        Ok(Sighting { messages, stirred })
+        let new = self.after(&content, position(cursor).unwrap_or(scope.since));
+        let new = new.filter(|update| !content.is_in_our_topic(update) && !topics.contains(&update.topic));
+        let messages: Vec<_> = new.map(|update| update.message.clone()).collect();
+        self.advance(cursor, &content, !messages.is_empty() || !stirred.is_empty())?;
+        Ok(ChatBatch { messages, stirred })
     }
 
     /// A wait is short, so that the caller notices a return.
@@ -217,12 +219,12 @@ impl Transport for Telegram {
     }
 
     /// A tap or an edit is no message of its own, and its mark is no id.
-    fn tidy(&self, chore: &Chore) {
+    fn tidy(&self, chore: &BestEffortAction) {
         let (method, mark, mut arguments) = match chore {
-            Chore::Receipt(mark) => {
+            BestEffortAction::Receipt(mark) => {
                 ("setMessageReaction", mark, json!({"reaction": [{"type": "emoji", "emoji": "👀"}]}))
             }
-            Chore::RemoveButtons(mark) => {
+            BestEffortAction::RemoveButtons(mark) => {
                 ("editMessageReplyMarkup", mark, json!({"reply_markup": {"inline_keyboard": []}}))
             }
         };

@@ -1,5 +1,5 @@
 //! A bot has one queue, and confirming an update deletes it for everybody. So only the process that holds a lock polls,
-//! and it confirms only what it has stored. All others, and the poller itself, read the spool.
+//! and it confirms only what it has stored. All others, and the poller itself, read the inbox.
 
 use std::fs::File;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::bot::Bot;
 use super::update::{self, Pair};
-use crate::msg::protocol::wire::{Failure, Millis};
+use crate::msg::protocol::types::{Failure, Millis};
 use crate::sys::error::{Error, ErrorCode};
 use crate::sys::{clock, files};
 
@@ -34,7 +34,7 @@ pub struct Poller {
 struct Hearing {
     has_listener: bool,
     looked: Option<Instant>,
-    /// The spool's serial when a wait last ended.
+    /// The inbox's serial when a wait last ended.
     announced: Millis,
     trouble: Option<Failure>,
     conflicts: Vec<(Instant, Error)>,
@@ -53,7 +53,7 @@ impl Poller {
         self.heard.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Why the spool may lack something. One conflict can be the last request of a poller that was killed.
+    /// Why the inbox may lack something. One conflict can be the last request of a poller that was killed.
     pub fn trouble(&self) -> Option<Failure> {
         let mut heard = self.heard();
         heard.conflicts.retain(|(at, _)| at.elapsed() < SILENCE);
@@ -76,15 +76,15 @@ impl Poller {
         Duration::from_millis(millis)
     }
 
-    /// Brings the spool up to date.
-    pub fn look(&self, patience: Duration) {
+    /// Brings the inbox up to date.
+    pub fn look(&self, timeout: Duration) {
         if self.heard().looked.is_none_or(|at| at.elapsed() > FRESH) {
-            self.note(self.turn(patience).and_then(|turn| turn.map_or(Ok(()), |lock| self.drain(&lock).map(drop))));
+            self.note(self.turn(timeout).and_then(|turn| turn.map_or(Ok(()), |lock| self.drain(&lock).map(drop))));
             self.heard().looked = Some(Instant::now());
         }
     }
 
-    /// Waits for the spool to hold something new. A thread polls meanwhile, so that no caller is stuck in a long poll.
+    /// Waits for the inbox to hold something new. A thread polls meanwhile, so that no caller is stuck in a long poll.
     pub fn wait(self: &Arc<Self>, within: Duration) {
         if !within.is_zero() && !std::mem::replace(&mut self.heard().has_listener, true) {
             let poller = Arc::downgrade(self);
@@ -94,10 +94,10 @@ impl Poller {
                 }
             });
         }
-        let (deadline, spool, mut version) = (Instant::now() + within, &self.bot.spool, None);
+        let (deadline, inbox, mut version) = (Instant::now() + within, &self.bot.inbox, None);
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-            if version.replace(spool.version()) != version {
-                let serial = spool.read().map_or(0, |spooled| spooled.serial);
+            if version.replace(inbox.version()) != version {
+                let serial = inbox.read().map_or(0, |content| content.serial);
                 if std::mem::replace(&mut self.heard().announced, serial) != serial {
                     return;
                 }
@@ -107,8 +107,8 @@ impl Poller {
     }
 
     /// The lock, or `None` if another poller is listening.
-    pub fn turn(&self, patience: Duration) -> Result<Option<File>, Failure> {
-        let (started, polling) = (Instant::now(), self.bot.spool.beside(POLLING));
+    pub fn turn(&self, timeout: Duration) -> Result<Option<File>, Failure> {
+        let (started, polling) = (Instant::now(), self.bot.inbox.beside(POLLING));
         loop {
             match files::lock(&polling, Duration::ZERO) {
                 Err(error) if error.code == ErrorCode::Locked => {}
@@ -116,10 +116,10 @@ impl Poller {
             }
             let beat = polling.metadata().and_then(|file| file.modified());
             let is_lively = beat.is_ok_and(|beat| beat.elapsed().unwrap_or_default() < SILENCE);
-            if is_lively && files::is_locked(&self.bot.spool.beside(LISTENING)) {
+            if is_lively && files::is_locked(&self.bot.inbox.beside(LISTENING)) {
                 return Ok(None);
             }
-            if started.elapsed() >= patience {
+            if started.elapsed() >= timeout {
                 let why = "the afkswitch process that polls Telegram gets no answer, or is suspended";
                 return Err(Failure::Later(why.into()));
             }
@@ -131,7 +131,7 @@ impl Poller {
     fn listen(self: &Arc<Self>) -> Result<(), Failure> {
         let Some(lock) = self.turn(Duration::from_secs(15))? else { return Ok(()) };
         let opening = self.drain(&lock)?;
-        let _listening = files::lock(&self.bot.spool.beside(LISTENING), Duration::from_secs(5)).map_err(later)?;
+        let _listening = files::lock(&self.bot.inbox.beside(LISTENING), Duration::from_secs(5)).map_err(later)?;
         self.note(Ok(()));
         let mut offset = 0;
         while Arc::strong_count(self) > 1 {
@@ -144,9 +144,9 @@ impl Poller {
     /// Only an empty page says that the queue is empty. Gives the offset that it began with, which the next look avoids.
     fn drain(&self, lock: &File) -> Result<i64, Failure> {
         // Telegram holds a poll for 3 s if its offset is that of the last one. Neither 0 nor 1 confirms anything.
-        let opening = self.bot.spool.edit(|spooled, _| {
-            spooled.opening = i64::from(spooled.opening == 0);
-            spooled.opening
+        let opening = self.bot.inbox.edit(|content, _| {
+            content.opening = i64::from(content.opening == 0);
+            content.opening
         });
         let opening = opening.map_err(later)?;
         let mut offset = opening;
@@ -166,10 +166,10 @@ impl Poller {
         let now = clock::now_millis();
         let page: Vec<_> = updates.iter().filter_map(|update| self.pair.hear(update, now)).collect();
         if !page.is_empty() {
-            self.bot.spool.edit(|spooled, now| spooled.add(&page, now)).map_err(later)?;
+            self.bot.inbox.edit(|content, now| content.add(&page, now)).map_err(later)?;
         }
         // The button spins until then. It fails harmlessly when late.
-        for tap in page.iter().filter_map(|arrival| arrival.key.strip_prefix("tap ")) {
+        for tap in page.iter().filter_map(|update| update.key.strip_prefix("tap ")) {
             let _ = self.bot.call("answerCallbackQuery", json!({"callback_query_id": tap}));
         }
         match updates.last().map(|last| last["update_id"].as_i64().unwrap_or(asked - 1).saturating_add(1)) {

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use super::bot::{Bot, TOKEN};
 use super::poller::Poller;
 use super::update::Pair;
-use crate::msg::protocol::wire::Failure;
+use crate::msg::protocol::types::Failure;
 use crate::msg::transports::config::Config;
-use crate::msg::transports::interface::Interview;
+use crate::msg::transports::interface::SetupPrompt;
 use crate::msg::transports::token;
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::text;
@@ -26,8 +26,8 @@ const MENU: [(&str, &str); 9] = [
     ("resume", "Go on after a pause"),
     ("end", "Close the session's thread"),
     ("stop", "Close the thread, and stop the work"),
-    ("faster", "Look for replies all the time"),
-    ("slower", "Look for replies every 30 minutes"),
+    ("faster", "ThreadRead for replies all the time"),
+    ("slower", "ThreadRead for replies every 30 minutes"),
     ("help", "How to talk to the sessions"),
 ];
 
@@ -43,16 +43,16 @@ pub fn paired(config: &Config) -> Result<Pair> {
     Ok(Pair { chat: id("chat_id")?, user: id("user_id")? })
 }
 
-pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
-    let say = interview.say;
-    if !TOKEN.set_up(config, interview)? {
+pub fn set_up(config: &mut Config, prompt: &SetupPrompt) -> Result<()> {
+    let say = prompt.say;
+    if !TOKEN.set_up(config, prompt)? {
         say(include_str!("../../../../manifests/telegram/steps.txt"));
     }
     // With the earlier pair, whose replies may be in the queue that this reads.
     let poller = Poller::new(Bot::new(config)?, paired(config).unwrap_or_default());
     let me = poller.bot.call("getMe", json!({}))?;
     poller.bot.check_webhook()?;
-    let start = await_start(&poller, &text::one_line(me["username"].as_str().unwrap_or_default(), 64), interview)?;
+    let start = await_start(&poller, &text::one_line(me["username"].as_str().unwrap_or_default(), 64), prompt)?;
     config.set("chat_id", start["chat"]["id"].clone());
     config.set("user_id", start["from"]["id"].clone());
     let handle = start["from"]["username"].as_str().map(|name| format!(" (@{name})")).unwrap_or_default();
@@ -75,7 +75,7 @@ pub fn set_up(config: &mut Config, interview: &Interview) -> Result<()> {
 }
 
 /// The message that the link sends.
-fn await_start(poller: &Poller, bot: &str, interview: &Interview) -> Result<Value> {
+fn await_start(poller: &Poller, bot: &str, prompt: &SetupPrompt) -> Result<Value> {
     let lock = poller.turn(Duration::from_secs(15))?.ok_or_else(|| {
         let what = "a watch or a waiting session is polling this bot, and would take the pairing message";
         Error::new(ErrorCode::Locked, what, "Run `afkswitch back`, which ends them, and run setup again.")
@@ -85,18 +85,18 @@ fn await_start(poller: &Poller, bot: &str, interview: &Interview) -> Result<Valu
     let link = format!("https://t.me/{bot}?start={code}");
     if let Ok(qr) = QrCode::with_error_correction_level(&link, EcLevel::L) {
         // Blocks are light on most terminals.
-        (interview.say)(&qr.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build());
+        (prompt.say)(&qr.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build());
     }
-    (interview.say)(&format!(
+    (prompt.say)(&format!(
         "Scan this code with your phone, or open the link, and press Start:\n\n  {link}\n\n\
          Show it to nobody: whoever uses it first can steer your agents. Waiting up to {} s...",
-        interview.patience.as_secs()
+        prompt.timeout.as_secs()
     ));
     let is_start = |message: &&Value| {
         let words = message["text"].as_str().and_then(|words| text::after_word(words, "/start"));
         words == Some(&code) && message["chat"]["type"] == "private" && message.get("forward_origin").is_none()
     };
-    let (deadline, mut offset) = (Instant::now() + interview.patience, 0);
+    let (deadline, mut offset) = (Instant::now() + prompt.timeout, 0);
     while let Some(left) = deadline.checked_duration_since(Instant::now()) {
         let page = poller.page(&lock, &mut offset, left.as_secs().clamp(1, 25));
         if let Some(start) = page.iter().flatten().map(|update| &update["message"]).find(is_start) {
@@ -105,7 +105,7 @@ fn await_start(poller: &Poller, bot: &str, interview: &Interview) -> Result<Valu
         let rest = poller.note(page.map(drop));
         match poller.trouble() {
             Some(Failure::Blocked(error)) => return Err(error),
-            Some(failure) => (interview.say)(&format!("Not heard yet: {}. Trying again.", Error::from(failure).what)),
+            Some(failure) => (prompt.say)(&format!("Not heard yet: {}. Trying again.", Error::from(failure).what)),
             None => {}
         }
         std::thread::sleep(rest);

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::spool::{Arrival, EDITED, mark};
-use crate::msg::protocol::wire::{Message, Millis, Source};
+use super::inbox::{EDITED, StoredUpdate, mark};
+use crate::msg::protocol::types::{Message, Millis, Source};
 use crate::sys::text;
 
 pub const KINDS: [&str; 3] = ["message", "edited_message", "callback_query"];
@@ -19,7 +19,7 @@ pub struct Pair {
 }
 
 impl Pair {
-    pub fn hear(self, update: &Value, now: Millis) -> Option<Arrival> {
+    pub fn hear(self, update: &Value, now: Millis) -> Option<StoredUpdate> {
         let (kind, body) = KINDS.into_iter().find_map(|kind| Some((kind, update.get(kind)?)))?;
         let wire = if kind == "callback_query" { &body["message"] } else { body };
         if body["from"]["id"] != self.user || wire["chat"]["id"] != self.chat {
@@ -41,7 +41,7 @@ impl Pair {
             }
             _ => (id.to_string(), Message { mark: mark(id), ..written(wire, &wire["date"], now)? }),
         };
-        Some(Arrival { serial: 0, key, chat: self.chat, topic: wire["message_thread_id"].as_i64(), id, message })
+        Some(StoredUpdate { serial: 0, key, chat: self.chat, topic: wire["message_thread_id"].as_i64(), id, message })
     }
 }
 

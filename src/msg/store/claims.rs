@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::owner::Caller;
-use super::shelf::Shelf;
+use super::shelf::ThreadStore;
 use crate::msg::protocol::thread::Status;
 use crate::msg::transports::interface::Kind;
 use crate::msg::transports::{self, Link, config};
@@ -46,7 +46,7 @@ pub enum Holder {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Request {
+pub enum ClaimRequest {
     /// Take it if it is free.
     Claim,
     /// Keep it if it is ours.
@@ -56,7 +56,13 @@ pub enum Request {
 
 /// Grants `request` as far as it can be, and says who holds the handle then, or who held it until a release.
 /// While the human is present its last owner still holds it.
-pub fn request(shelf: &Shelf, caller: &Caller, link: &Link, absence: Option<&str>, request: Request) -> Result<Holder> {
+pub fn request(
+    store: &ThreadStore,
+    caller: &Caller,
+    link: &Link,
+    absence: Option<&str>,
+    request: ClaimRequest,
+) -> Result<Holder> {
     let (now, pid) = (clock::now().unix_timestamp(), caller.owner.pid);
     let handle = link.transport.recipient();
     edit(&file(link.kind)?, |active| {
@@ -66,7 +72,7 @@ pub fn request(shelf: &Shelf, caller: &Caller, link: &Link, absence: Option<&str
             let by_process = |owner| Some(owner) != pid && !platform::has_exited(owner);
             // The watch may have heard `end`, with the owner never running another verb.
             let has_ended =
-                shelf.read(&claim.session).is_ok_and(|it| it.is_some_and(|it| it.thread.status() == Status::Ended));
+                store.read(&claim.session).is_ok_and(|it| it.is_some_and(|it| it.thread.status() == Status::Ended));
             !has_ended && claim.cwd.exists() && claim.pid.map_or(now - claim.seen_at < LEASE_S, by_process)
         };
         let holder = match claim.filter(|claim| absence.is_none() || claim.absence.as_deref() == absence) {
@@ -75,8 +81,8 @@ pub fn request(shelf: &Shelf, caller: &Caller, link: &Link, absence: Option<&str
             _ => Holder::Nobody,
         };
         match (&holder, request, absence) {
-            (Holder::Us, Request::Release, _) => drop(active.shift_remove(handle)),
-            (Holder::Us, _, Some(absence)) | (Holder::Nobody, Request::Claim, Some(absence)) => {
+            (Holder::Us, ClaimRequest::Release, _) => drop(active.shift_remove(handle)),
+            (Holder::Us, _, Some(absence)) | (Holder::Nobody, ClaimRequest::Claim, Some(absence)) => {
                 let (session, cwd) = (caller.key.clone(), caller.owner.worktree.clone());
                 // To the minute, so that a poll seldom writes.
                 let claim = Claim { session, cwd, absence: Some(absence.into()), pid, seen_at: now - now % 60 };

@@ -1,9 +1,9 @@
-//! The ring: a file per session that holds something while the session has unread replies from the phone.
+//! The unread flag: a file in `rings/` for each session, which is not empty while that session has unread replies.
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-/// Fixed, and never the reply: a model must get that as the result of a tool that it ran.
-pub const LINE: &str = "The human's phone has a message for this session: run `afkswitch msg wait --timeout 0` in the foreground to read it.";
+/// What wakes a session. It is fixed text, because a model must get a reply only as the result of a tool that it ran.
+pub const WAKE_LINE: &str = "The human's phone has a message for this session: run `afkswitch msg wait --timeout 0` in the foreground to read it.";
 
 pub fn folder(state_dir: &Utf8Path) -> Utf8PathBuf {
     state_dir.join("rings")
@@ -15,7 +15,7 @@ pub fn file(state_dir: &Utf8Path, session_id: &str) -> Option<Utf8PathBuf> {
     (is_plain && (1..=128).contains(&session_id.len())).then(|| folder(state_dir).join(session_id))
 }
 
-pub fn is_rung(state_dir: &Utf8Path, session_id: &str) -> bool {
+pub fn is_set(state_dir: &Utf8Path, session_id: &str) -> bool {
     let found = file(state_dir, session_id).and_then(|file| file.metadata().ok());
     found.is_some_and(|found| found.is_file() && found.len() > 0)
 }

@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use super::board::Board;
-use super::herald::Herald;
-use super::journal::Journal;
+use super::events::EventReporter;
 use super::keeper::{self, Keeper};
+use super::log::Log;
 use crate::msg::chat::{Chat, Running};
-use crate::msg::protocol::signals::{Departure, Input};
+use crate::msg::protocol::signals::{CurrentAbsence, Input};
 use crate::msg::runner::Halt;
 use crate::msg::store::absence::departure;
 use crate::msg::store::shelf;
@@ -19,28 +19,28 @@ use crate::sys::{clock, text};
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const RETRY_AFTER: Duration = Duration::from_secs(3);
 
-pub struct Rounds<'a> {
+pub struct SessionMonitor<'a> {
     keeper: Keeper<'a>,
-    herald: Herald,
+    herald: EventReporter,
     survey: SessionTracker,
     next_look: Instant,
     board: &'a Board,
-    journal: Journal,
+    journal: Log,
     /// What went wrong in the last look.
     problems: Vec<Error>,
     /// When a post last failed, and why.
     stuck: Option<(Instant, String)>,
 }
 
-impl<'a> Rounds<'a> {
-    pub fn new(chat: Chat<'a>, board: &'a Board, journal: Journal) -> Self {
-        let (keeper, herald, survey) = (Keeper { chat }, Herald::default(), SessionTracker::default());
+impl<'a> SessionMonitor<'a> {
+    pub fn new(chat: Chat<'a>, board: &'a Board, journal: Log) -> Self {
+        let (keeper, herald, survey) = (Keeper { chat }, EventReporter::default(), SessionTracker::default());
         Self { keeper, herald, survey, next_look: Instant::now(), board, journal, problems: Vec::new(), stuck: None }
     }
 
     /// Returns how long the next can wait, unless the phone has news.
     pub fn make(&mut self) -> Duration {
-        match departure(&self.keeper.chat.shelf.dir) {
+        match departure(&self.keeper.chat.store.dir) {
             Ok(Some(away)) => self.attend(&away),
             Ok(None) => return LOOK_EVERY,
             Err(error) => {
@@ -51,7 +51,7 @@ impl<'a> Rounds<'a> {
         self.next_look.saturating_duration_since(Instant::now())
     }
 
-    fn attend(&mut self, away: &Departure) {
+    fn attend(&mut self, away: &CurrentAbsence) {
         self.keeper.refresh();
         if self.next_look <= Instant::now() {
             self.problems = self.look(away);
@@ -72,7 +72,7 @@ impl<'a> Rounds<'a> {
         self.journal.set_problems(errors.chain(stuck).collect());
     }
 
-    fn look(&mut self, away: &Departure) -> Vec<Error> {
+    fn look(&mut self, away: &CurrentAbsence) -> Vec<Error> {
         let listing = self.survey.look(clock::from_millis(away.since));
         let alive = || listing.sessions.iter().filter(|session| session.is_alive());
         let mut results: Vec<_> = alive().map(|session| self.keeper.enrol(session, away)).collect();

@@ -1,8 +1,8 @@
 //! The shape of our posts.
 
-use super::command::HELP;
+use super::phone_command::HELP;
 use super::signals::Ask;
-use super::wire::Post;
+use super::types::Post;
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::text;
 

@@ -1,12 +1,12 @@
 //! Who is meant by a message in the main chat.
 
-use super::command::{self, Command, spaced};
+use super::format;
 use super::outbox::Role;
+use super::phone_command::{self, Command, spaced};
 use super::questions::Question;
-use super::signals::{Letter, Via};
+use super::signals::{Inbound, Via};
 use super::thread::Thread;
-use super::wire::{Mark, Message, Source};
-use super::words;
+use super::types::{Message, MessageId, Source};
 use crate::sys::text;
 
 const HOW: &str = "NAME: text reaches one session, and all: text reaches each. status gives the brief. pause and \
@@ -23,7 +23,7 @@ pub struct Peer<'a> {
 #[derive(Debug, Default, PartialEq)]
 pub struct Routing {
     /// Indexes into the peers, and the letter that each gets.
-    pub to: Vec<(usize, Letter)>,
+    pub to: Vec<(usize, Inbound)>,
     pub answer: Option<String>,
     pub wants_brief: bool,
     /// It reached no session, so the brief shows it.
@@ -48,7 +48,7 @@ pub struct Router<'a> {
 
 impl Router<'_> {
     /// What reaches no session is kept. But a chat with oneself also holds notes, written outside any absence.
-    pub fn route(&self, letter: &Letter) -> Routing {
+    pub fn route(&self, letter: &Inbound) -> Routing {
         let (routing, stay, at) = (self.choose(letter), &self.chat.stay, letter.message.at);
         let was_away = if letter.is_stale {
             stay.last_return.is_some_and(|end| at <= end)
@@ -60,10 +60,10 @@ impl Router<'_> {
         Routing { is_stray: routing.to.is_empty() && (was_away || !self.is_exclusive) && is_words, ..routing }
     }
 
-    fn choose(&self, letter: &Letter) -> Routing {
+    fn choose(&self, letter: &Inbound) -> Routing {
         let message = &letter.message;
         let send = |to: &[usize], text: &str, via| {
-            let letter = Letter { message: Message { text: text.into(), ..message.clone() }, via, ..letter.clone() };
+            let letter = Inbound { message: Message { text: text.into(), ..message.clone() }, via, ..letter.clone() };
             Routing { to: to.iter().map(|&peer| (peer, letter.clone())).collect(), ..Routing::default() }
         };
         let say = |answer: String| Routing { answer: (!letter.is_stale).then_some(answer), ..Routing::default() };
@@ -138,7 +138,7 @@ impl Router<'_> {
     }
 
     /// Whether the human could know of this session when they wrote.
-    fn can_be_meant(&self, peer: usize, letter: &Letter) -> bool {
+    fn can_be_meant(&self, peer: usize, letter: &Inbound) -> bool {
         let Peer { thread, is_running, .. } = self.peers[peer];
         let was_shown = |thread: &Thread| {
             let is_current = thread.stay.absence == self.chat.stay.absence;
@@ -149,7 +149,7 @@ impl Router<'_> {
     }
 
     /// A session that had said farewell, with nothing open, is meant only if there is no other.
-    fn only(&self, present: &[usize], mark: &Mark) -> Option<usize> {
+    fn only(&self, present: &[usize], mark: &MessageId) -> Option<usize> {
         let is_there = |&&peer: &&usize| {
             self.peers[peer].is_running || !self.peers[peer].thread.is_some_and(|thread| had_left(thread, mark))
         };
@@ -160,7 +160,7 @@ impl Router<'_> {
     }
 
     /// The session whose header was the last one before `mark`, unless it had closed by then.
-    fn holder(&self, mark: &Mark) -> Option<usize> {
+    fn holder(&self, mark: &MessageId) -> Option<usize> {
         let threads = self.peers.iter().enumerate().filter_map(|(peer, it)| Some((peer, it.thread?)));
         let is_current = |thread: &Thread| self.is_here(thread) && thread.stay.absence == self.chat.stay.absence;
         let headers = threads.filter(|(_, thread)| self.is_exclusive && is_current(thread));
@@ -175,7 +175,7 @@ impl Router<'_> {
         let Some(thread) = self.peers[peer].thread else { return Via::Name };
         let others =
             || self.peers.iter().filter_map(|it| it.thread).filter(|it| self.is_here(it) && !std::ptr::eq(*it, thread));
-        let number = command::numbered(&message.text).map(|(number, _)| number);
+        let number = phone_command::numbered(&message.text).map(|(number, _)| number);
         let has_rival = others().any(|other| may_have_asked(other, message, number));
         let open = thread.questions.open_at(&message.mark, message.at);
         let mut foreign =
@@ -191,7 +191,7 @@ impl Router<'_> {
     /// The whole name, else whole words of the label, else any three letters of it or more.
     fn named(&self, name: &str, present: &[usize]) -> Vec<usize> {
         let tests: [&dyn Fn(&str) -> bool; 3] = [
-            &|label| spaced(&words::name(label)) == spaced(name) || spaced(label) == spaced(name),
+            &|label| spaced(&format::name(label)) == spaced(name) || spaced(label) == spaced(name),
             &|label| spaced(label).contains(&spaced(name)),
             &|label| name.chars().count() >= 3 && label.to_lowercase().contains(name),
         ];
@@ -219,7 +219,7 @@ fn may_have_asked(thread: &Thread, message: &Message, number: Option<u32>) -> bo
     (is_within && thread.outbox.has_doubt()) || thread.questions.list.iter().any(may_be_open)
 }
 
-fn had_left(thread: &Thread, mark: &Mark) -> bool {
+fn had_left(thread: &Thread, mark: &MessageId) -> bool {
     thread.status.is_over()
         && thread.outbox.last_post() < *mark
         && thread.outbox.role_of(&thread.outbox.last_post()) != Some(Role::Call)
@@ -229,13 +229,13 @@ fn had_left(thread: &Thread, mark: &Mark) -> bool {
 
 /// "API: go on" gives "api" and "go on", and "api Q2: yes" gives "api" and "q2 yes".
 fn addressed(text: &str) -> Option<(String, String)> {
-    let (name, rest) = command::bare(text).split_once([':', '：'])?;
+    let (name, rest) = phone_command::bare(text).split_once([':', '：'])?;
     let (name, rest) = (name.trim().to_lowercase(), rest.trim());
-    let (name, rest) = match name.rsplit_once(' ').filter(|(_, last)| command::numbered(last).is_some()) {
+    let (name, rest) = match name.rsplit_once(' ').filter(|(_, last)| phone_command::numbered(last).is_some()) {
         Some((name, number)) => (name.trim().into(), format!("{number} {rest}")),
         None => (name, rest.to_owned()),
     };
-    let is_word = ["yes", "no", "ok", "not"].contains(&&*name) || command::numbered(&name).is_some();
+    let is_word = ["yes", "no", "ok", "not"].contains(&&*name) || phone_command::numbered(&name).is_some();
     let is_name = name.chars().any(char::is_alphanumeric) && !name.contains('\n') && !is_word;
     (is_name && !rest.is_empty() && !rest.starts_with("//")).then_some((name, rest))
 }

@@ -3,25 +3,26 @@
 use crate::host_api::host::Host;
 use crate::host_api::payload::Payload;
 use crate::host_api::waking::Bell;
-use crate::presence::{ring, state};
+use crate::presence::{state, unread_flag};
 use crate::sys::env;
 
-pub enum Chime {
+pub enum WakeHookOutput {
     /// For standard output.
     Reply(String),
     /// For standard error, with the exit status that wakes the session.
     Wake(&'static str, u8),
 }
 
-pub fn answer(host: &Host, payload: &Payload) -> Option<Chime> {
+pub fn answer(host: &Host, payload: &Payload) -> Option<WakeHookOutput> {
     let dir = env::state_dir().ok().filter(|dir| state::has_messaging(dir))?;
     match host.waking?.bell?(payload)? {
-        Bell::Started { session, watch } => Some(Chime::Reply(watch(&ring::file(&dir, &session)?))),
+        Bell::Started { session, watch } => Some(WakeHookOutput::Reply(watch(&unread_flag::file(&dir, &session)?))),
         // Other tools' files start this hook too.
         Bell::Changed { session, file, status } => {
-            let is_ours = file.ends_with(ring::file(&dir, &session)?.strip_prefix(&dir).ok()?);
+            let is_ours = file.ends_with(unread_flag::file(&dir, &session)?.strip_prefix(&dir).ok()?);
             let is_away = state::read(&dir).ok()?.absence().is_some();
-            (is_ours && is_away && ring::is_rung(&dir, &session)).then_some(Chime::Wake(ring::LINE, status))
+            (is_ours && is_away && unread_flag::is_set(&dir, &session))
+                .then_some(WakeHookOutput::Wake(unread_flag::WAKE_LINE, status))
         }
     }
 }

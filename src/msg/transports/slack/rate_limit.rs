@@ -17,11 +17,11 @@ const URGENT_A_MINUTE: usize = 12;
 const MINUTE_MS: u64 = 60_000;
 const READ: &str = "conversations.replies";
 
-pub struct Ration(Utf8PathBuf);
+pub struct RateLimiter(Utf8PathBuf);
 
 /// Times are Unix milliseconds.
 #[derive(Default, Serialize, Deserialize)]
-struct Ledger {
+struct Reservations {
     written: u64,
     next_poll: u64,
     urgent: Vec<u64>,
@@ -29,44 +29,49 @@ struct Ledger {
     holds: BTreeMap<String, u64>,
 }
 
-impl Ration {
+impl RateLimiter {
     pub fn new(dir: &Utf8Path) -> Self {
         Self(dir.join("slack-pace.json"))
     }
 
-    /// With a ledger that cannot be written, each process keeps the gap by itself: replies must still be heard.
+    /// With a reservations that cannot be written, each process keeps the gap by itself: replies must still be heard.
     pub fn book_read(&self, is_urgent: bool, within: Duration) -> Option<Duration> {
         let alone =
             || Some(Duration::from_millis(if is_urgent { 0 } else { POLL_GAP_MS })).filter(|&gap| gap <= within);
-        self.edit(|ledger, now| ledger.book(is_urgent, within, now)).unwrap_or_else(alone)
+        self.edit(|reservations, now| reservations.book(is_urgent, within, now)).unwrap_or_else(alone)
     }
 
     pub fn hold(&self, method: &str, seconds: u64) {
-        self.edit(|ledger, now| ledger.holds.insert(method.into(), now + seconds.min(3600) * 1000));
+        self.edit(|reservations, now| reservations.holds.insert(method.into(), now + seconds.min(3600) * 1000));
     }
 
     pub fn is_held(&self, method: &str) -> bool {
-        let (ledger, now) = self.read();
-        ledger.holds.get(method).is_some_and(|&until| until > now)
+        let (reservations, now) = self.read();
+        reservations.holds.get(method).is_some_and(|&until| until > now)
     }
 
-    /// A ledger that is damaged, or from before the clock was set back, starts again.
-    fn read(&self) -> (Ledger, u64) {
-        let ledger = files::read_json::<Ledger>(&self.0).ok().flatten();
+    /// A reservations that is damaged, or from before the clock was set back, starts again.
+    fn read(&self) -> (Reservations, u64) {
+        let reservations = files::read_json::<Reservations>(&self.0).ok().flatten();
         let now = clock::now_millis().unsigned_abs();
-        (ledger.filter(|ledger| ledger.written <= now).unwrap_or_default(), now)
+        (reservations.filter(|reservations| reservations.written <= now).unwrap_or_default(), now)
     }
 
-    fn edit<T>(&self, change: impl FnOnce(&mut Ledger, u64) -> T) -> Option<T> {
+    fn edit<T>(&self, change: impl FnOnce(&mut Reservations, u64) -> T) -> Option<T> {
         let _lock = files::lock(&self.0.with_extension("lock"), Duration::from_secs(10)).ok()?;
-        let (mut ledger, now) = self.read();
-        let result = change(&mut ledger, now);
-        files::write(&self.0, files::pretty_json(&Ledger { written: now, ..ledger }).as_bytes(), Mode::Private).ok()?;
+        let (mut reservations, now) = self.read();
+        let result = change(&mut reservations, now);
+        files::write(
+            &self.0,
+            files::pretty_json(&Reservations { written: now, ..reservations }).as_bytes(),
+            Mode::Private,
+        )
+        .ok()?;
         Some(result)
     }
 }
 
-impl Ledger {
+impl Reservations {
     fn book(&mut self, is_urgent: bool, within: Duration, now: u64) -> Option<Duration> {
         let earliest = self.holds.get(READ).map_or(now, |&until| until.max(now));
         self.urgent.retain(|&at| at + MINUTE_MS > now);
@@ -88,12 +93,13 @@ mod tests {
 
     /// When each read happens, for sessions that read again as soon as they may.
     fn reads(sessions: usize, urgent_percent: u8) -> Vec<(u64, usize)> {
-        let (mut ledger, mut rng) = (Ledger::default(), fastrand::Rng::with_seed(7));
+        let (mut reservations, mut rng) = (Reservations::default(), fastrand::Rng::with_seed(7));
         let mut ready = vec![0; sessions];
         let mut reads = Vec::new();
         for _ in 0..2000 {
             let (session, &now) = ready.iter().enumerate().min_by_key(|(_, at)| **at).unwrap();
-            let at = now + ledger.book(rng.u8(..100) < urgent_percent, Duration::MAX, now).unwrap().as_millis() as u64;
+            let at =
+                now + reservations.book(rng.u8(..100) < urgent_percent, Duration::MAX, now).unwrap().as_millis() as u64;
             reads.push((at, session));
             ready[session] = at + rng.u64(..300);
         }
@@ -113,8 +119,8 @@ mod tests {
 
     #[test]
     fn retry_after_holds_every_read() {
-        let mut ledger = Ledger { holds: [(READ.into(), 30_000)].into(), ..Ledger::default() };
-        assert_eq!(ledger.book(true, Duration::from_secs(20), 0), None);
-        assert_eq!(ledger.book(true, Duration::from_secs(40), 0), Some(Duration::from_secs(30)));
+        let mut reservations = Reservations { holds: [(READ.into(), 30_000)].into(), ..Reservations::default() };
+        assert_eq!(reservations.book(true, Duration::from_secs(20), 0), None);
+        assert_eq!(reservations.book(true, Duration::from_secs(40), 0), Some(Duration::from_secs(30)));
     }
 }

@@ -8,15 +8,15 @@ use camino::Utf8PathBuf;
 
 use super::absence;
 use super::owner::Owner;
-use super::shelf::{Record, Shelf};
-use super::vigil::Vigil;
-use crate::msg::protocol::signals::{Input, Moment};
+use super::shelf::{Record, ThreadStore};
+use super::watch_status::WatchStatus;
+use crate::msg::protocol::signals::{Context, Input};
 use crate::msg::protocol::thread::Thread;
-use crate::msg::protocol::wire::Failure;
+use crate::msg::protocol::types::Failure;
 use crate::msg::runner::{self, Halt, World};
 use crate::msg::transports::Link;
 use crate::msg::transports::interface::Transport;
-use crate::presence::ring;
+use crate::presence::unread_flag;
 use crate::sys::clock;
 use crate::sys::error::{ErrorCode, Result};
 use crate::sys::files::{self, Mode};
@@ -24,7 +24,7 @@ use crate::sys::files::{self, Mode};
 /// Longer than a send can take.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
-pub struct Desk<'a> {
+pub struct LockedThread<'a> {
     pub thread: Thread,
     /// Whether there was no thread before.
     pub is_new: bool,
@@ -34,7 +34,7 @@ pub struct Desk<'a> {
 }
 
 struct Around<'a> {
-    shelf: &'a Shelf,
+    store: &'a ThreadStore,
     link: Option<&'a Link>,
     key: String,
     owner: Owner,
@@ -44,14 +44,14 @@ struct Around<'a> {
     _lock: File,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> LockedThread<'a> {
     /// `label` is for a thread that does not exist yet. Nothing is written before the first step.
-    pub fn open(shelf: &'a Shelf, key: &str, label: Option<&str>, patience: Duration) -> Result<Self> {
-        let (lock, mut problem) = (shelf.lock(key, patience)?, None);
-        let record = match shelf.read(key) {
+    pub fn open(store: &'a ThreadStore, key: &str, label: Option<&str>, timeout: Duration) -> Result<Self> {
+        let (lock, mut problem) = (store.lock(key, timeout)?, None);
+        let record = match store.read(key) {
             Err(error) if error.code == ErrorCode::InvalidFile => {
-                let aside = shelf.path(key, &format!("damaged-{}", clock::now().unix_timestamp()));
-                shelf.rename(key, &aside)?;
+                let aside = store.path(key, &format!("damaged-{}", clock::now().unix_timestamp()));
+                store.rename(key, &aside)?;
                 problem = Some(format!("{}. It is set aside as {aside}, with any open question in it.", error.what));
                 None
             }
@@ -65,7 +65,7 @@ impl<'a> Desk<'a> {
             thread,
             is_new,
             problem,
-            around: Around { shelf, link: None, key, owner, transport, released, _lock: lock },
+            around: Around { store, link: None, key, owner, transport, released, _lock: lock },
         })
     }
 
@@ -91,7 +91,7 @@ impl<'a> Desk<'a> {
     pub fn give_to(&mut self, owner: &Owner) {
         let Owner { session, mut former, .. } = std::mem::take(&mut self.around.owner);
         if session != owner.session {
-            session.iter().for_each(|session| write_ring(self.around.shelf, session, ""));
+            session.iter().for_each(|session| write_ring(self.around.store, session, ""));
             former.extend(session);
         }
         self.around.owner = Owner { former, ..owner.clone() };
@@ -122,17 +122,17 @@ impl<'a> Desk<'a> {
 }
 
 impl World for Around<'_> {
-    fn moment(&self) -> Result<Moment> {
-        let is_watched = Vigil::read(self.shelf).listens_to(&self.transport);
-        let away = absence::departure(&self.shelf.dir)?;
-        let returned = away.is_none().then(|| absence::returned(&self.shelf.dir)).flatten();
-        Ok(Moment { now: clock::now_millis(), away, returned, is_watched })
+    fn moment(&self) -> Result<Context> {
+        let is_watched = WatchStatus::read(self.store).listens_to(&self.transport);
+        let away = absence::departure(&self.store.dir)?;
+        let returned = away.is_none().then(|| absence::returned(&self.store.dir)).flatten();
+        Ok(Context { now: clock::now_millis(), away, returned, is_watched })
     }
 
     fn save(&self, thread: &Thread) -> Result<()> {
-        self.shelf.write(&self.key, &self.owner, thread)?;
+        self.store.write(&self.key, &self.owner, thread)?;
         self.released.take().into_iter().for_each(|old| drop(fs::remove_file(old)));
-        ring(self.shelf, &self.key, &self.owner, thread);
+        ring(self.store, &self.key, &self.owner, thread);
         Ok(())
     }
 
@@ -142,41 +142,41 @@ impl World for Around<'_> {
 }
 
 /// What the session's ring should hold. A session that is in a verb will get its replies from that.
-pub fn wanted_ring(shelf: &Shelf, key: &str, thread: &Thread) -> Option<String> {
+pub fn wanted_ring(store: &ThreadStore, key: &str, thread: &Thread) -> Option<String> {
     let ring = thread.ring(clock::now_millis()).filter(|_| !thread.has_seen_return());
-    ring.filter(|_| !files::is_locked(&shelf.path(key, "waiting")))
+    ring.filter(|_| !files::is_locked(&store.path(key, "waiting")))
 }
 
 /// Makes the session's ring say whether it has unread replies. The caller holds the thread's lock.
-fn ring(shelf: &Shelf, key: &str, owner: &Owner, thread: &Thread) {
-    let wanted = wanted_ring(shelf, key, thread).unwrap_or_default();
-    owner.session.iter().for_each(|session| write_ring(shelf, session, &wanted));
+fn ring(store: &ThreadStore, key: &str, owner: &Owner, thread: &Thread) {
+    let wanted = wanted_ring(store, key, thread).unwrap_or_default();
+    owner.session.iter().for_each(|session| write_ring(store, session, &wanted));
 }
 
-pub fn ring_holds(shelf: &Shelf, session: &str, wanted: &str) -> bool {
-    ring::file(&shelf.dir, session)
+pub fn ring_holds(store: &ThreadStore, session: &str, wanted: &str) -> bool {
+    unread_flag::file(&store.dir, session)
         .is_none_or(|file| files::read(&file).is_ok_and(|held| held.as_deref() == Some(wanted.as_bytes())))
 }
 
 /// The watch tries again if this fails.
-fn write_ring(shelf: &Shelf, session: &str, ring: &str) {
+fn write_ring(store: &ThreadStore, session: &str, ring: &str) {
     if let Some(file) =
-        ring::file(&shelf.dir, session).filter(|_| !ring.is_empty() || ring::is_rung(&shelf.dir, session))
+        unread_flag::file(&store.dir, session).filter(|_| !ring.is_empty() || unread_flag::is_set(&store.dir, session))
     {
         let _ = files::write(&file, ring.as_bytes(), Mode::Private);
     }
 }
 
 /// Gives a departed session's thread to the one that followed it, unless that has one.
-pub fn hand_on(shelf: &Shelf, from: &str, to: &str, owner: &Owner) -> Result<()> {
+pub fn hand_on(store: &ThreadStore, from: &str, to: &str, owner: &Owner) -> Result<()> {
     {
-        let _locks = (shelf.lock(from.min(to), PATIENCE)?, shelf.lock(from.max(to), PATIENCE)?);
-        if shelf.path(to, "json").exists() || !shelf.path(from, "json").exists() {
+        let _locks = (store.lock(from.min(to), PATIENCE)?, store.lock(from.max(to), PATIENCE)?);
+        if store.path(to, "json").exists() || !store.path(from, "json").exists() {
             return Ok(());
         }
-        shelf.rename(from, &shelf.path(to, "json"))?;
+        store.rename(from, &store.path(to, "json"))?;
     }
-    let mut desk = Desk::open(shelf, to, Some(""), PATIENCE)?;
+    let mut desk = LockedThread::open(store, to, Some(""), PATIENCE)?;
     desk.give_to(owner);
     Ok(desk.run(Input::Look)?)
 }

@@ -21,7 +21,7 @@ pub enum Outcome {
 /// What a verb is for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Aim {
+pub enum CommandKind {
     Post,
     Ask,
     #[default]
@@ -30,7 +30,7 @@ pub enum Aim {
     Close,
 }
 
-impl Aim {
+impl CommandKind {
     pub fn listens(self) -> bool {
         matches!(self, Self::Ask | Self::Wait | Self::Peek)
     }
@@ -51,17 +51,17 @@ pub struct Facts {
 
 impl Facts {
     /// `None` means to go on listening.
-    pub fn outcome(&self, aim: Aim) -> Option<Outcome> {
+    pub fn outcome(&self, aim: CommandKind) -> Option<Outcome> {
         let unless_queued = |outcome| if self.has_unsent { Outcome::Queued } else { outcome };
         Some(match (aim, self.barred) {
-            (Aim::Peek, _) if self.has_news && !self.is_present => Outcome::Reply,
-            (Aim::Wait, _) if self.has_news && !self.is_present && !self.is_over => Outcome::Reply,
+            (CommandKind::Peek, _) if self.has_news && !self.is_present => Outcome::Reply,
+            (CommandKind::Wait, _) if self.has_news && !self.is_present && !self.is_over => Outcome::Reply,
             (_, Some(barred)) => barred,
-            (Aim::Close, _) => unless_queued(Outcome::Closed),
+            (CommandKind::Close, _) => unless_queued(Outcome::Closed),
             _ if self.is_present => Outcome::Present,
             // Under a watch, a reply opens a closed thread again.
-            _ if self.is_over && !(self.is_watched && aim == Aim::Peek) => Outcome::Closed,
-            (Aim::Post, _) => unless_queued(Outcome::Sent),
+            _ if self.is_over && !(self.is_watched && aim == CommandKind::Peek) => Outcome::Closed,
+            (CommandKind::Post, _) => unless_queued(Outcome::Sent),
             _ if self.has_news => Outcome::Reply,
             _ if self.has_time => return None,
             _ => unless_queued(Outcome::Timeout),
@@ -101,7 +101,9 @@ mod tests {
                 has_time: has("time"),
             };
             let shown = |aim| facts.outcome(aim).map_or("-".into(), |outcome| format!("{outcome:?}"));
-            let outcomes = [Aim::Post, Aim::Ask, Aim::Wait, Aim::Peek, Aim::Close].map(shown);
+            let outcomes =
+                [CommandKind::Post, CommandKind::Ask, CommandKind::Wait, CommandKind::Peek, CommandKind::Close]
+                    .map(shown);
             assert_eq!(outcomes.join(" "), expected, "{standing}");
         }
     }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use camino::Utf8Path;
 use serde_json::Value;
 
-use super::answer::Answer;
 use super::next::{self, Reader};
 use super::outcome::Outcome;
+use super::response::Response;
 use crate::msg::store::absence;
 use crate::sys::error::Result;
 
@@ -21,7 +21,7 @@ pub struct Output {
     reader: Reader,
 }
 
-fn line(answer: &Answer, reader: Reader) -> Value {
+fn line(answer: &Response, reader: Reader) -> Value {
     answer.json(reader.command, next::sentence(answer, reader))
 }
 
@@ -30,7 +30,7 @@ impl Output {
         Self { print: Arc::new(Mutex::new(Some(print))), reader }
     }
 
-    pub fn give(&self, answer: &Answer) -> Result<()> {
+    pub fn give(&self, answer: &Response) -> Result<()> {
         let print = self.print.lock().unwrap_or_else(PoisonError::into_inner).take();
         print.map_or(Ok(()), |print| print(&line(answer, self.reader)))
     }
@@ -39,7 +39,7 @@ impl Output {
         let Self { print, reader } = self.clone();
         absence::after_return(dir, Duration::from_millis(600), move || {
             if let Some(print) = *print.lock().unwrap_or_else(PoisonError::into_inner) {
-                std::process::exit(print(&line(&Answer::bare(Outcome::Present), reader)).is_err().into());
+                std::process::exit(print(&line(&Response::bare(Outcome::Present), reader)).is_err().into());
             }
         });
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use crate::msg::protocol::wire::{Mark, Message, Millis, Source};
+use crate::msg::protocol::types::{Message, MessageId, Millis, Source};
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files::{self, Mode};
 use crate::sys::{clock, env};
@@ -16,12 +16,12 @@ const KEPT: Millis = 7 * 86_400_000;
 const TOPICS_KEPT: usize = 1000;
 
 /// Message ids rise through the chat, whoever writes and in whichever topic.
-pub fn mark(id: i64) -> Mark {
+pub fn mark(id: i64) -> MessageId {
     format!("{id:012}")
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Arrival {
+pub struct StoredUpdate {
     /// When it was stored, raised to be unique. Being a time, it goes on rising even if the file is lost.
     pub serial: Millis,
     /// The same whenever Telegram gives it again. Update ids are no use, since they can start again lower.
@@ -36,8 +36,8 @@ pub struct Arrival {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Spooled {
-    pub arrivals: Vec<Arrival>,
+pub struct InboxContent {
+    pub arrivals: Vec<StoredUpdate>,
     pub serial: Millis,
     /// The highest message id that we know of, ours or the human's.
     pub newest_id: i64,
@@ -49,31 +49,31 @@ pub struct Spooled {
     pub holds: BTreeMap<String, Millis>,
 }
 
-impl Spooled {
+impl InboxContent {
     /// Stores those of one page that are new.
-    pub fn add(&mut self, page: &[Arrival], now: Millis) {
-        for (index, arrival) in page.iter().enumerate() {
-            if self.knows(arrival) {
+    pub fn add(&mut self, page: &[StoredUpdate], now: Millis) {
+        for (index, update) in page.iter().enumerate() {
+            if self.knows(update) {
                 continue;
             }
-            let mut arrival = Arrival { serial: now.max(self.serial + 1), ..arrival.clone() };
-            (self.serial, self.newest_id) = (arrival.serial, self.newest_id.max(arrival.id));
-            if arrival.message.mark.is_empty() {
+            let mut update = StoredUpdate { serial: now.max(self.serial + 1), ..update.clone() };
+            (self.serial, self.newest_id) = (update.serial, self.newest_id.max(update.id));
+            if update.message.mark.is_empty() {
                 // After all that came before it, and before what the human wrote next.
                 let next = page[index..].iter().find(|later| !later.message.mark.is_empty());
                 let after = next.map_or(self.newest_id, |next| next.id - 1);
-                arrival.message.mark = format!("{}.{}", mark(after), arrival.serial);
+                update.message.mark = format!("{}.{}", mark(after), update.serial);
             }
-            self.arrivals.push(arrival);
+            self.arrivals.push(update);
         }
     }
 
-    pub fn is_in_our_topic(&self, arrival: &Arrival) -> bool {
-        self.topics.iter().any(|(_, topic)| Some(*topic) == arrival.topic)
+    pub fn is_in_our_topic(&self, update: &StoredUpdate) -> bool {
+        self.topics.iter().any(|(_, topic)| Some(*topic) == update.topic)
     }
 
-    fn knows(&self, new: &Arrival) -> bool {
-        let is_tap = |arrival: &Arrival| matches!(arrival.message.source, Source::Tap(_));
+    fn knows(&self, new: &StoredUpdate) -> bool {
+        let is_tap = |update: &StoredUpdate| matches!(update.message.source, Source::Tap(_));
         let earlier = || self.arrivals.iter().filter(|old| old.chat == new.chat);
         // Telegram also reports edits that change no word.
         let last_words = earlier().rfind(|old| old.id == new.id && !is_tap(old));
@@ -85,13 +85,13 @@ impl Spooled {
 /// Ends the new words of an edited message.
 pub const EDITED: &str = " [edited]";
 
-fn words(arrival: &Arrival) -> &str {
-    arrival.message.text.trim_end_matches(EDITED)
+fn words(update: &StoredUpdate) -> &str {
+    update.message.text.trim_end_matches(EDITED)
 }
 
-pub struct Spool(Utf8PathBuf);
+pub struct Inbox(Utf8PathBuf);
 
-impl Spool {
+impl Inbox {
     pub fn of(bot: &str) -> Result<Self> {
         Ok(Self(env::state_dir()?.join(format!("telegram/{bot}.json"))))
     }
@@ -106,17 +106,17 @@ impl Spool {
     }
 
     /// A damaged file is the next edit's to report.
-    pub fn read(&self) -> Result<Spooled> {
+    pub fn read(&self) -> Result<InboxContent> {
         match files::read_json(&self.0) {
-            Err(error) if error.code == ErrorCode::InvalidFile => Ok(Spooled::default()),
+            Err(error) if error.code == ErrorCode::InvalidFile => Ok(InboxContent::default()),
             read => read.map(Option::unwrap_or_default),
         }
     }
 
-    pub fn edit<T>(&self, change: impl FnOnce(&mut Spooled, Millis) -> T) -> Result<T> {
+    pub fn edit<T>(&self, change: impl FnOnce(&mut InboxContent, Millis) -> T) -> Result<T> {
         let _lock = files::lock(&self.beside("lock"), Duration::from_secs(10))?;
         let now = clock::now_millis();
-        let mut spooled: Spooled = match files::read_json(&self.0) {
+        let mut content: InboxContent = match files::read_json(&self.0) {
             Err(error) if error.code == ErrorCode::InvalidFile => {
                 let aside = self.beside(&format!("damaged-{}", now / 1000));
                 std::fs::rename(&self.0, &aside).map_err(|cause| Error::write(&aside, cause))?;
@@ -125,10 +125,10 @@ impl Spool {
             }
             read => read?.unwrap_or_default(),
         };
-        spooled.arrivals.retain(|arrival| now - arrival.serial < KEPT);
-        spooled.topics.drain(..spooled.topics.len().saturating_sub(TOPICS_KEPT));
-        let result = change(&mut spooled, now);
-        files::write(&self.0, files::pretty_json(&spooled).as_bytes(), Mode::Private)?;
+        content.arrivals.retain(|update| now - update.serial < KEPT);
+        content.topics.drain(..content.topics.len().saturating_sub(TOPICS_KEPT));
+        let result = change(&mut content, now);
+        files::write(&self.0, files::pretty_json(&content).as_bytes(), Mode::Private)?;
         Ok(result)
     }
 }
@@ -143,6 +143,6 @@ mod tests {
             env!("CARGO_MANIFEST_DIR"),
             "/tests/integration/msg/stored/3faf305/every_field/telegram_inbox.json"
         ));
-        assert_eq!(files::pretty_json(&serde_json::from_str::<Spooled>(text).unwrap()), text);
+        assert_eq!(files::pretty_json(&serde_json::from_str::<InboxContent>(text).unwrap()), text);
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::sys::error::{Error, ErrorCode};
 
 /// A message's place in its chat. Marks are unique there, and sort in the order in which the phone shows them.
-pub type Mark = String;
+pub type MessageId = String;
 
 /// Unix time in milliseconds.
 pub type Millis = i64;
@@ -27,7 +27,7 @@ pub struct Outgoing {
     pub post: Post,
     pub to: To,
     /// Our last confirmed post there, or nothing. Posts go out one at a time.
-    pub after: Mark,
+    pub after: MessageId,
     pub tried_at: Millis,
 }
 
@@ -41,19 +41,19 @@ pub enum To {
     },
     Thread {
         label: String,
-        root: Mark,
+        root: MessageId,
     },
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Posted {
-    pub mark: Mark,
+    pub mark: MessageId,
     /// What names a new thread, where that is not the mark of its first post.
-    pub root: Option<Mark>,
+    pub root: Option<MessageId>,
 }
 
-impl From<Mark> for Posted {
-    fn from(mark: Mark) -> Self {
+impl From<MessageId> for Posted {
+    fn from(mark: MessageId) -> Self {
         Self { mark, root: None }
     }
 }
@@ -61,13 +61,13 @@ impl From<Mark> for Posted {
 /// What a phone sends by itself, such as a reaction, is no message.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Message {
-    pub mark: Mark,
+    pub mark: MessageId,
     pub at: Millis,
     /// Empty if nothing in it can be read as text.
     pub text: String,
     /// Names or kinds.
     pub attachments: Vec<String>,
-    pub quotes: Option<Mark>,
+    pub quotes: Option<MessageId>,
     pub source: Source,
 }
 
@@ -95,18 +95,18 @@ impl Source {
 /// How far a thread or the main chat has been read. A transport uses whichever part is safe for it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
-    pub after: Mark,
+    pub after: MessageId,
     pub seen: Vec<String>,
 }
 
 /// Something small to do on the phone, whose failure loses nothing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Chore {
+pub enum BestEffortAction {
     /// Show, without ringing, that this message was read.
-    Receipt(Mark),
+    Receipt(MessageId),
     /// Take the buttons off this post.
-    RemoveButtons(Mark),
+    RemoveButtons(MessageId),
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -8,7 +8,7 @@ use crate::msg::protocol::inbox::{News, Reply};
 use crate::msg::protocol::signals::Input;
 use crate::msg::protocol::thread::Thread;
 use crate::msg::runner::Halt;
-use crate::msg::store::desk::Desk;
+use crate::msg::store::locked::LockedThread;
 use crate::sys::clock::{self, Stamp};
 use crate::sys::error::Error;
 
@@ -24,14 +24,14 @@ pub enum Listener {
 }
 
 /// A call for the model to make, and the timeout of the `wait` that follows it.
-pub struct Handoff {
+pub struct ToolCallRequest {
     pub call: Value,
     pub timeout_s: u64,
 }
 
 /// It is filled in as the verb goes.
 #[derive(Default)]
-pub struct Answer {
+pub struct Response {
     /// Before the end it is set only if the session may not post.
     pub outcome: Option<Outcome>,
     pub news: News,
@@ -47,7 +47,7 @@ pub struct Answer {
     pub problems: Vec<String>,
     /// What the first unsent post needs.
     pub call: Option<Value>,
-    pub step: Option<Handoff>,
+    pub step: Option<ToolCallRequest>,
     /// The worktree of the session that has the handle.
     pub owner: Option<Utf8PathBuf>,
     pub ear: Listener,
@@ -66,7 +66,7 @@ fn reply_json(reply: &Reply) -> Value {
     json
 }
 
-impl Answer {
+impl Response {
     pub fn bare(outcome: Outcome) -> Self {
         Self { outcome: Some(outcome), ..Self::default() }
     }
@@ -82,7 +82,7 @@ impl Answer {
         }
     }
 
-    pub fn flush(&mut self, desk: &mut Desk) {
+    pub fn flush(&mut self, desk: &mut LockedThread) {
         self.note(desk.run(Input::Flush));
         self.has_unsent = desk.thread.has_unsent();
     }

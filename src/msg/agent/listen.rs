@@ -2,25 +2,25 @@
 
 use std::time::{Duration, Instant};
 
-use super::answer::{Answer, Listener};
 use super::enter;
-use super::errand::Errand;
+use super::invocation::Invocation;
 use super::outcome::Outcome;
+use super::response::{Listener, Response};
 use crate::msg::chat::Chat;
 use crate::msg::protocol::signals::Input;
-use crate::msg::protocol::wire::Failure;
+use crate::msg::protocol::types::Failure;
 use crate::msg::store::absence::sleep_while_away;
-use crate::msg::store::desk::Desk;
-use crate::msg::store::handles::{Holder, Request};
-use crate::msg::store::vigil::Vigil;
+use crate::msg::store::claims::{ClaimRequest, Holder};
+use crate::msg::store::locked::LockedThread;
+use crate::msg::store::watch_status::WatchStatus;
 use crate::msg::transports::Link;
 use crate::msg::transports::interface::IN_LINE;
 use crate::sys::error::Result;
 
-pub fn run(errand: &Errand, link: &Link, mut answer: Answer) -> Result<()> {
-    let mut chat = Chat::new(errand.shelf, link);
+pub fn run(errand: &Invocation, link: &Link, mut answer: Response) -> Result<()> {
+    let mut chat = Chat::new(errand.store, link);
     for round in 0.. {
-        answer.ear = match Vigil::read(errand.shelf) {
+        answer.ear = match WatchStatus::read(errand.store) {
             vigil if vigil.listens_to(link.kind.name) && errand.is_away()? => {
                 answer.read_problem = vigil.trouble;
                 Listener::Watch
@@ -37,13 +37,13 @@ pub fn run(errand: &Errand, link: &Link, mut answer: Answer) -> Result<()> {
         };
         let mut desk = errand.desk()?.with(link);
         if desk.is_new {
-            return errand.output.give(&Answer { outcome: answer.outcome.or(Some(Outcome::Unopened)), ..answer });
+            return errand.output.give(&Response { outcome: answer.outcome.or(Some(Outcome::Unopened)), ..answer });
         }
         let is_away = errand.is_away()?;
         if round > 0 && is_away && desk.is_linked() {
             answer.flush(&mut desk);
         }
-        let read = |desk: &mut Desk| link.transport.take_turn(IN_LINE).and_then(|()| desk.read());
+        let read = |desk: &mut LockedThread| link.transport.take_turn(IN_LINE).and_then(|()| desk.read());
         match is_stirred {
             Ok(true) => errand.note_read(read(&mut desk).inspect(|_| answer.read_problem = None), &mut answer),
             Ok(false) if desk.is_linked() => answer.note(desk.settle()),
@@ -54,7 +54,7 @@ pub fn run(errand: &Errand, link: &Link, mut answer: Answer) -> Result<()> {
             }
             Err(failure) => errand.note_read(Err(failure), &mut answer),
         }
-        let holder = enter::holder(errand.shelf, errand.caller, link, Request::Renew)?;
+        let holder = enter::holder(errand.store, errand.caller, link, ClaimRequest::Renew)?;
         if holder != Holder::Us && is_away && !desk.thread.status().is_over() {
             answer.outcome.get_or_insert(Outcome::Unopened);
         }
@@ -67,9 +67,9 @@ pub fn run(errand: &Errand, link: &Link, mut answer: Answer) -> Result<()> {
 }
 
 /// The answer is out, so no error can follow it.
-fn wind_up(errand: &Errand, link: &Link, desk: &mut Desk, answer: &Answer) {
+fn wind_up(errand: &Invocation, link: &Link, desk: &mut LockedThread, answer: &Response) {
     if desk.thread.status().is_over() {
-        let _ = enter::holder(errand.shelf, errand.caller, link, Request::Release);
+        let _ = enter::holder(errand.store, errand.caller, link, ClaimRequest::Release);
     }
     if errand.is_away() == Ok(true) && desk.is_linked() && !answer.has_unsent && answer.blocked.is_none() {
         let _ = desk.run(Input::Flush);
@@ -80,11 +80,11 @@ fn wind_up(errand: &Errand, link: &Link, desk: &mut Desk, answer: &Answer) {
 }
 
 /// The watch stores replies in the thread's file.
-fn await_change(errand: &Errand) -> Result<()> {
-    let changed = || errand.shelf.path(&errand.caller.key, "json").metadata().and_then(|file| file.modified()).ok();
+fn await_change(errand: &Invocation) -> Result<()> {
+    let changed = || errand.store.path(&errand.caller.key, "json").metadata().and_then(|file| file.modified()).ok();
     let (before, until) = (changed(), errand.deadline.min(Instant::now() + Duration::from_secs(1)));
     while changed() == before && Instant::now() < until {
-        if !sleep_while_away(&errand.shelf.dir, Instant::now() + Duration::from_millis(50))? {
+        if !sleep_while_away(&errand.store.dir, Instant::now() + Duration::from_millis(50))? {
             break;
         }
     }
@@ -92,10 +92,10 @@ fn await_change(errand: &Errand) -> Result<()> {
 }
 
 /// Waits for a turn. Returns whether the thread itself should be read too.
-fn read_chat(errand: &Errand, chat: &mut Chat, round: usize) -> Result<bool, Failure> {
+fn read_chat(errand: &Invocation, chat: &mut Chat, round: usize) -> Result<bool, Failure> {
     let (transport, left) = (&chat.link.transport, errand.deadline.saturating_duration_since(Instant::now()));
     let mut turn = transport.book_read(round == 0, if round == 0 { left.max(IN_LINE) } else { left });
-    if turn != Some(Duration::ZERO) && !sleep_while_away(&errand.shelf.dir, Instant::now() + turn.unwrap_or(left))? {
+    if turn != Some(Duration::ZERO) && !sleep_while_away(&errand.store.dir, Instant::now() + turn.unwrap_or(left))? {
         turn = transport.book_read(true, Duration::ZERO);
     }
     match turn {

@@ -1,6 +1,6 @@
 //! What the human can type on the phone, other than plain words.
 
-use super::wire::Message;
+use super::types::Message;
 
 pub const HELP: &str = "Commands: pause, resume, status, log, end, switch to <task>, faster, slower, stop, help.";
 

@@ -1,7 +1,7 @@
 //! The sentence that tells a model what to do now.
 
-use super::answer::{Answer, Handoff, Listener};
 use super::outcome::Outcome;
+use super::response::{Listener, Response, ToolCallRequest};
 use crate::host_api::host::Host;
 use crate::hosts::installed;
 use crate::msg::protocol::inbox::{Pace, Reply};
@@ -20,8 +20,8 @@ pub struct Reader {
     pub host: Option<&'static Host>,
 }
 
-pub fn sentence(answer: &Answer, reader: Reader) -> String {
-    if let Some(Handoff { call, timeout_s }) = &answer.step {
+pub fn sentence(answer: &Response, reader: Reader) -> String {
+    if let Some(ToolCallRequest { call, timeout_s }) = &answer.step {
         let (tool, peek) = (call["tool"].as_str().unwrap_or_default(), if reader.is_peeking { " --peek" } else { "" });
         return format!(
             "Call the MCP tool {tool} with exactly `call.arguments`, never as a draft, then whatever it returns run \
@@ -60,7 +60,7 @@ pub fn sentence(answer: &Answer, reader: Reader) -> String {
     }
 }
 
-fn state_of_things(answer: &Answer, thread: &Thread) -> String {
+fn state_of_things(answer: &Response, thread: &Thread) -> String {
     let any = |is: fn(&Reply) -> bool| answer.news.replies.iter().any(is);
     let open: Vec<_> = thread.open_numbers().iter().map(|number| format!("Q{number}")).collect();
     match answer.outcome {
@@ -97,7 +97,7 @@ fn state_of_things(answer: &Answer, thread: &Thread) -> String {
     .into()
 }
 
-fn listen(answer: &Answer, thread: &Thread, reader: Reader) -> String {
+fn listen(answer: &Response, thread: &Thread, reader: Reader) -> String {
     const IDLE: &str = "when you have nothing to do,";
     let can_be_woken = || reader.host.is_some_and(|host| host.waking.is_some() && !installed::lacks_ring(host));
     if answer.ear == Listener::Watch && can_be_woken() {

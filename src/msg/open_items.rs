@@ -1,7 +1,7 @@
 //! What is still open between the phone and the sessions, for the brief.
 
 use super::protocol::thread::Thread;
-use super::store::shelf::{self, Shelf};
+use super::store::shelf::{self, ThreadStore};
 use super::transports::config::Config;
 use crate::presence::absence::Absence;
 use crate::presence::state;
@@ -13,9 +13,9 @@ use crate::sys::clock;
 /// The label of what reached no session.
 const STRAY: &str = "No session";
 
-pub fn items(shelf: &Shelf, absence: &Absence) -> Vec<OpenItem> {
+pub fn items(store: &ThreadStore, absence: &Absence) -> Vec<OpenItem> {
     let mut items = Vec::new();
-    for (key, record) in shelf.all() {
+    for (key, record) in store.all() {
         let label = if shelf::is_chat(&key) { STRAY } else { record.thread.label() };
         let item = |kind| OpenItem { session: record.session.session.clone(), label: label.into(), kind };
         if shelf::is_chat(&key) || record.thread.absence() == absence.since.text {
@@ -43,13 +43,13 @@ pub fn style() -> Style {
 }
 
 /// The answer to `status` in the main chat.
-pub fn brief(shelf: &Shelf) -> String {
-    let Some(away) = state::read(&shelf.dir).ok().and_then(|found| Some(Absence::of(&shelf.dir, found.absence()?)))
+pub fn brief(store: &ThreadStore) -> String {
+    let Some(away) = state::read(&store.dir).ok().and_then(|found| Some(Absence::of(&store.dir, found.absence()?)))
     else {
         return String::new();
     };
     // The main chat still holds this very `status`, which would be listed as unread.
-    let mut items = items(shelf, &away);
+    let mut items = items(store, &away);
     items.retain(|item| item.label != STRAY);
     render::text(&Brief::gather(&away, items, None), style())
 }

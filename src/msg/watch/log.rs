@@ -2,12 +2,12 @@
 
 use crate::sys::clock;
 
-pub struct Journal {
+pub struct Log {
     say: fn(&str),
     problems: Vec<String>,
 }
 
-impl Journal {
+impl Log {
     pub fn new(say: fn(&str)) -> Self {
         Self { say, problems: Vec::new() }
     }

@@ -1,8 +1,8 @@
 //! Whether the phone works and whether anybody is listening, for `afk`, `status` and `doctor`.
 
-use super::protocol::wire::Failure;
-use super::store::shelf::Shelf;
-use super::store::vigil::Vigil;
+use super::protocol::types::Failure;
+use super::store::shelf::ThreadStore;
+use super::store::watch_status::WatchStatus;
 use super::transports::config::Config;
 use super::transports::{self, Link};
 use crate::hosts::installed;
@@ -14,8 +14,8 @@ const STUCK: &str = "is running, but it is stuck or of an older version, and hea
 const RESTART: &str = "End it, and start it again.";
 
 /// `None` unless a setup has succeeded.
-fn shelf() -> Option<Shelf> {
-    env::state_dir().ok().filter(|dir| state::has_messaging(dir)).map(|dir| Shelf { dir })
+fn store() -> Option<ThreadStore> {
+    env::state_dir().ok().filter(|dir| state::has_messaging(dir)).map(|dir| ThreadStore { dir })
 }
 
 /// The named transport or else the default one, checked as far as is possible without the network.
@@ -24,12 +24,12 @@ pub fn usable(name: Option<&str>) -> Result<&'static str> {
 }
 
 pub fn is_listening() -> bool {
-    shelf().is_some_and(|shelf| Vigil::read(&shelf).is_listening())
+    store().is_some_and(|store| WatchStatus::read(&store).is_listening())
 }
 
 /// One line on whether a reply would be heard.
 pub fn listening() -> Option<String> {
-    let vigil = Vigil::read(&shelf()?);
+    let vigil = WatchStatus::read(&store()?);
     Some(text::lines(&match (&vigil.fault, &vigil.trouble) {
         (Some(fault), _) => format!("Your phone is NOT reached. The last try failed: {fault}"),
         (_, Some(trouble)) if vigil.is_listening() => format!("The watch runs, but its last read failed: {trouble}."),
@@ -44,7 +44,8 @@ pub fn listening() -> Option<String> {
 
 /// For the departure check. A watch that `is_starting` has not tried the token yet.
 pub fn departure(is_starting: bool) -> Vec<String> {
-    let is_blank = shelf().map(|shelf| Vigil::read(&shelf)).is_some_and(|it| it.fault.is_none() && !it.is_running);
+    let is_blank =
+        store().map(|store| WatchStatus::read(&store)).is_some_and(|it| it.fault.is_none() && !it.is_running);
     let listening = listening().filter(|_| !(is_starting && is_blank));
     let gaps = installed::messaging_gaps().into_iter().chain(settings().err());
     listening.into_iter().chain(gaps.map(|gap| text::lines(&gap.to_string()))).collect()
@@ -57,12 +58,12 @@ fn settings() -> Result<()> {
 
 /// For `doctor`, which uses the network only if it `tries_token`.
 pub fn checks(tries_token: bool) -> Vec<Result<String>> {
-    let Some(shelf) = shelf() else {
+    let Some(store) = store() else {
         let unset = Error::broken("no phone is set up", "Run `afkswitch msg setup --help`.");
         return Vec::from_iter(tries_token.then_some(Err(unset)));
     };
     let check = |link: Link| match tries_token && link.kind.is_direct {
-        true => try_token(&shelf, &link)
+        true => try_token(&store, &link)
             .map(|()| format!("{} answers, and accepts us; nothing was posted", link.kind.name))
             .map_err(Error::from),
         false if link.kind.is_direct => {
@@ -72,7 +73,7 @@ pub fn checks(tries_token: bool) -> Vec<Result<String>> {
     };
     let mut checks = vec![transports::preferred().and_then(Link::to).and_then(check)];
     checks.extend(settings().err().map(Err));
-    let vigil = Vigil::read(&shelf);
+    let vigil = WatchStatus::read(&store);
     if checks[0].is_ok() || vigil.fault.is_none() {
         checks.push(watch(&vigil));
     }
@@ -83,7 +84,7 @@ pub fn checks(tries_token: bool) -> Vec<Result<String>> {
     checks
 }
 
-fn watch(vigil: &Vigil) -> Result<String> {
+fn watch(vigil: &WatchStatus) -> Result<String> {
     // A watch keeps the token that it started with.
     let then = if vigil.is_running { "start the watch again" } else { "run `afkswitch doctor --phone`" };
     match (&vigil.fault, &vigil.trouble) {
@@ -100,11 +101,11 @@ fn watch(vigil: &Vigil) -> Result<String> {
 }
 
 /// Remembers a refusal, so that `afk`, `status` and `doctor` tell of it with no network.
-pub fn try_token(shelf: &Shelf, link: &Link) -> Result<(), Failure> {
+pub fn try_token(store: &ThreadStore, link: &Link) -> Result<(), Failure> {
     let tried = link.transport.check();
     match &tried {
-        Ok(()) => Vigil::note(shelf, None),
-        Err(Failure::Blocked(fault)) => Vigil::note(shelf, Some(fault)),
+        Ok(()) => WatchStatus::note(store, None),
+        Err(Failure::Blocked(fault)) => WatchStatus::note(store, Some(fault)),
         Err(_) => {}
     }
     tried

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use super::outcome::Aim;
+use super::outcome::CommandKind;
+use crate::msg::protocol::format;
 use crate::msg::protocol::signals::{Ask, Input};
-use crate::msg::protocol::words;
 use crate::msg::transports::interface::Kind;
 use crate::sys::error::{Error, ErrorCode, Result};
 
 /// More do not fit a phone's screen.
 const OPTIONS: usize = 20;
 
-pub enum Verb {
+pub enum Request {
     Open { transport: Option<&'static Kind>, task: Option<String> },
     Send(String),
     Ask { ask: Ask, timeout: Duration },
@@ -19,18 +19,18 @@ pub enum Verb {
     Close(Option<String>),
 }
 
-impl Verb {
+impl Request {
     pub(super) fn timeout(&self) -> Option<Duration> {
         if let Self::Ask { timeout, .. } | Self::Wait { timeout, .. } = self { Some(*timeout) } else { None }
     }
 
-    pub(super) fn aim(&self) -> Aim {
+    pub(super) fn aim(&self) -> CommandKind {
         match self {
-            Self::Open { .. } | Self::Send(_) => Aim::Post,
-            Self::Ask { .. } => Aim::Ask,
-            Self::Wait { peek: false, .. } => Aim::Wait,
-            Self::Wait { peek: true, .. } => Aim::Peek,
-            Self::Close(_) => Aim::Close,
+            Self::Open { .. } | Self::Send(_) => CommandKind::Post,
+            Self::Ask { .. } => CommandKind::Ask,
+            Self::Wait { peek: false, .. } => CommandKind::Wait,
+            Self::Wait { peek: true, .. } => CommandKind::Peek,
+            Self::Close(_) => CommandKind::Close,
         }
     }
 
@@ -65,7 +65,7 @@ impl Verb {
             }
             Self::Wait { .. } => Vec::new(),
         };
-        texts.into_iter().try_for_each(|text| words::clean(text).map(|words| *text = words))?;
+        texts.into_iter().try_for_each(|text| format::clean(text).map(|words| *text = words))?;
         Ok(self)
     }
 }

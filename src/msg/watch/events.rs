@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::journal::Journal;
 use super::keeper::{self, Keeper};
+use super::log::Log;
 use super::reports;
 use crate::msg::chat;
-use crate::msg::protocol::signals::{Departure, Input, Report, Tone};
+use crate::msg::open_items;
+use crate::msg::protocol::signals::{CurrentAbsence, Input, Report, Tone};
 use crate::msg::store::shelf::Record;
-use crate::msg::unsettled;
 use crate::sessions::listing::{Listing, SessionInfo};
 use crate::sessions::state::SessionState;
 use crate::sys::clock;
@@ -16,15 +16,15 @@ use crate::sys::error::Result;
 
 /// The threads remember their last reports across a restart. This spares asking them every second.
 #[derive(Default)]
-pub struct Herald {
+pub struct EventReporter {
     /// The absence that has had its hello.
     greeted: String,
     /// By session, the last event that needs nothing more.
     settled: HashMap<String, String>,
 }
 
-impl Herald {
-    pub fn greet(&mut self, keeper: &mut Keeper, listing: &Listing, away: &Departure) -> Result<()> {
+impl EventReporter {
+    pub fn greet(&mut self, keeper: &mut Keeper, listing: &Listing, away: &CurrentAbsence) -> Result<()> {
         if self.greeted != away.id {
             let (id, text) = (format!("hello {}", away.id), reports::hello(&listing.sessions));
             keeper.main_chat()?.run(Input::Event(Report { id, text, tone: Tone::Quiet, words: None }))?;
@@ -34,7 +34,7 @@ impl Herald {
         Ok(())
     }
 
-    pub fn report(&mut self, keeper: &mut Keeper, all: &Listing, away: &Departure, log: &Journal) -> Vec<Result<()>> {
+    pub fn report(&mut self, keeper: &mut Keeper, all: &Listing, away: &CurrentAbsence, log: &Log) -> Vec<Result<()>> {
         let is_new = |it: &&SessionInfo| {
             !matches!(it.state, SessionState::Idle | SessionState::Working { .. })
                 && clock::millis(it.at) >= away.began(0)
@@ -54,10 +54,18 @@ impl Herald {
     }
 }
 
-fn queue(keeper: &mut Keeper, session: &SessionInfo, is_last: bool, away: &Departure, journal: &Journal) -> Result<()> {
+fn queue(
+    keeper: &mut Keeper,
+    session: &SessionInfo,
+    is_last: bool,
+    away: &CurrentAbsence,
+    journal: &Log,
+) -> Result<()> {
     let was_replaced = |it: &Record| !session.is_alive() && it.session.former.contains(&session.id);
     let is_old = keeper.records().values().any(|it| it.thread.has_reported(&session.event) || was_replaced(it));
-    let Some(mut report) = reports::of(session, is_last, unsettled::style()).filter(|_| !is_old) else { return Ok(()) };
+    let Some(mut report) = reports::of(session, is_last, open_items::style()).filter(|_| !is_old) else {
+        return Ok(());
+    };
     let link = keeper.chat.link;
     let mut desk = keeper.desk(&chat::key_of(keeper.records(), &session.id), &session.label)?;
     if !desk.is_new && desk.thread.transport() != link.kind.name && desk.thread.absence() == away.id {

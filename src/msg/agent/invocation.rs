@@ -2,62 +2,64 @@
 
 use std::time::Instant;
 
-use super::answer::{Answer, Listener};
 use super::enter;
-use super::outcome::{Aim, Facts, Outcome};
+use super::outcome::{CommandKind, Facts, Outcome};
 use super::output::Output;
+use super::response::{Listener, Response};
 use crate::msg::protocol::signals::Input;
-use crate::msg::protocol::wire::Failure;
+use crate::msg::protocol::types::Failure;
 use crate::msg::runner::Halt;
 use crate::msg::store::absence::departure;
-use crate::msg::store::desk::{Desk, PATIENCE};
-use crate::msg::store::handles::Request;
+use crate::msg::store::claims::ClaimRequest;
+use crate::msg::store::locked::{LockedThread, PATIENCE};
 use crate::msg::store::owner::Caller;
-use crate::msg::store::shelf::Shelf;
+use crate::msg::store::shelf::ThreadStore;
 use crate::msg::store::summary;
 use crate::msg::transports::Link;
 use crate::sys::error::{Error, Result};
 
-pub struct Errand<'a> {
-    pub shelf: &'a Shelf,
+pub struct Invocation<'a> {
+    pub store: &'a ThreadStore,
     pub caller: &'a Caller,
-    pub aim: Aim,
+    pub aim: CommandKind,
     pub output: Output,
     pub deadline: Instant,
 }
 
-impl Errand<'_> {
+impl Invocation<'_> {
     pub fn is_away(&self) -> Result<bool> {
-        Ok(departure(&self.shelf.dir)?.is_some())
+        Ok(departure(&self.store.dir)?.is_some())
     }
 
-    pub fn desk(&self) -> Result<Desk<'_>> {
-        Desk::open(self.shelf, &self.caller.key, Some(&self.caller.label), PATIENCE)
+    pub fn desk(&self) -> Result<LockedThread<'_>> {
+        LockedThread::open(self.store, &self.caller.key, Some(&self.caller.label), PATIENCE)
     }
 
     /// A token that cannot be had does not keep back what has been read.
     pub fn without_link(&self, error: Error) -> Result<()> {
         match self.aim {
-            Aim::Close => Err(error),
-            Aim::Post | Aim::Ask if self.is_away()? => Err(error),
+            CommandKind::Close => Err(error),
+            CommandKind::Post | CommandKind::Ask if self.is_away()? => Err(error),
             _ => self
-                .hand_over(&mut self.desk()?, &mut Answer { blocked: Some(error), ..Answer::default() }, false)
+                .hand_over(&mut self.desk()?, &mut Response { blocked: Some(error), ..Response::default() }, false)
                 .map(drop),
         }
     }
 
     /// Fails if this verb's own post did.
-    pub fn check_post(&self, link: &Link, answer: &Answer) -> Result<()> {
-        let Some(error) = answer.blocked.as_ref().filter(|_| !matches!(self.aim, Aim::Wait | Aim::Peek)) else {
+    pub fn check_post(&self, link: &Link, answer: &Response) -> Result<()> {
+        let Some(error) =
+            answer.blocked.as_ref().filter(|_| !matches!(self.aim, CommandKind::Wait | CommandKind::Peek))
+        else {
             return Ok(());
         };
         if self.desk()?.thread.status().is_over() {
-            enter::holder(self.shelf, self.caller, link, Request::Release)?;
+            enter::holder(self.store, self.caller, link, ClaimRequest::Release)?;
         }
         Err(error.clone())
     }
 
-    pub fn note_read(&self, read: Result<Result<(), Halt>, Failure>, answer: &mut Answer) {
+    pub fn note_read(&self, read: Result<Result<(), Halt>, Failure>, answer: &mut Response) {
         match read {
             Ok(stored) => answer.note(stored),
             Err(Failure::Blocked(error)) if self.aim.listens() => answer.blocked = Some(error),
@@ -67,7 +69,7 @@ impl Errand<'_> {
     }
 
     /// Answers, unless there is nothing to say yet and the verb `may_go_on`. Returns whether it has.
-    pub fn hand_over(&self, desk: &mut Desk, answer: &mut Answer, may_go_on: bool) -> Result<bool> {
+    pub fn hand_over(&self, desk: &mut LockedThread, answer: &mut Response, may_go_on: bool) -> Result<bool> {
         answer.note(desk.run(Input::Look));
         answer.news = desk.thread.news();
         let facts = Facts {
@@ -86,7 +88,7 @@ impl Errand<'_> {
             (None, _) => return Ok(false),
             (Some(outcome), _) => outcome,
         };
-        let consumes = self.aim != Aim::Peek;
+        let consumes = self.aim != CommandKind::Peek;
         if facts.has_news && consumes && desk.run(Input::Offer).is_err() {
             let problem = "These replies cannot be marked as read, so they will come again: act on each once.";
             answer.problems.push(problem.into());
@@ -101,7 +103,7 @@ impl Errand<'_> {
         Ok(true)
     }
 
-    pub fn give(&self, desk: &Desk, answer: &mut Answer, outcome: Outcome) -> Result<()> {
+    pub fn give(&self, desk: &LockedThread, answer: &mut Response, outcome: Outcome) -> Result<()> {
         (answer.outcome, answer.thread, answer.thread_url) = (Some(outcome), Some(desk.thread.clone()), desk.url());
         summary::write(&self.caller.owner.worktree, &desk.thread, answer.thread_url.as_deref());
         self.output.give(answer)

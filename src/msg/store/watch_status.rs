@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::shelf::Shelf;
+use super::shelf::ThreadStore;
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files::{self, Mode};
 
@@ -16,7 +16,7 @@ pub const LAST_LOOK: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Vigil {
+pub struct WatchStatus {
     pub transport: String,
     /// What only the human can fix. It outlasts the watch, until the transport next works.
     pub fault: Option<String>,
@@ -30,14 +30,14 @@ pub struct Vigil {
     is_lively: bool,
 }
 
-impl Vigil {
-    pub fn read(shelf: &Shelf) -> Self {
-        let lock = shelf.path("watch", "lock");
+impl WatchStatus {
+    pub fn read(store: &ThreadStore) -> Self {
+        let lock = store.path("watch", "lock");
         let is_running = files::is_locked(&lock);
         let beat = lock.metadata().and_then(|file| file.modified());
         // A beat in the future is from before the clock was set back.
         let is_lively = beat.is_ok_and(|beat| beat.elapsed().unwrap_or_default() < SILENCE);
-        let written = files::read_json(&shelf.dir.join("watch.json")).ok().flatten().unwrap_or_default();
+        let written = files::read_json(&store.dir.join("watch.json")).ok().flatten().unwrap_or_default();
         Self { is_running, is_lively, ..written }
     }
 
@@ -54,32 +54,32 @@ impl Vigil {
     }
 
     /// Waits for a watch that listens to take its last look.
-    pub fn await_end(shelf: &Shelf) {
-        if Self::read(shelf).is_listening() {
-            drop(shelf.lock("watch", LAST_LOOK + Duration::from_millis(500)));
+    pub fn await_end(store: &ThreadStore) {
+        if Self::read(store).is_listening() {
+            drop(store.lock("watch", LAST_LOOK + Duration::from_millis(500)));
         }
     }
 
-    pub fn write(&self, shelf: &Shelf) -> Result<()> {
-        files::write(&shelf.dir.join("watch.json"), files::pretty_json(self).as_bytes(), Mode::Private)
+    pub fn write(&self, store: &ThreadStore) -> Result<()> {
+        files::write(&store.dir.join("watch.json"), files::pretty_json(self).as_bytes(), Mode::Private)
     }
 
     /// Records how a try of the transport went, unless a watch is there to do so.
-    pub fn note(shelf: &Shelf, fault: Option<&Error>) {
-        let before = Self::read(shelf);
+    pub fn note(store: &ThreadStore, fault: Option<&Error>) {
+        let before = Self::read(store);
         if !before.is_running && (fault.is_some() || before.fault.is_some()) {
-            let _ = Self { fault: fault.map(Error::to_string), ..before }.write(shelf);
+            let _ = Self { fault: fault.map(Error::to_string), ..before }.write(store);
         }
     }
 }
 
 /// Held by the one watch.
-pub struct Beacon(File);
+pub struct WatchLock(File);
 
-impl Beacon {
-    pub fn light(shelf: &Shelf) -> Result<Self> {
+impl WatchLock {
+    pub fn light(store: &ThreadStore) -> Result<Self> {
         // Others hold it for an instant to see whether it is held.
-        shelf.lock("watch", Duration::from_millis(200)).map(Self).map_err(|error| match error.code {
+        store.lock("watch", Duration::from_millis(200)).map(Self).map_err(|error| match error.code {
             ErrorCode::Locked => Error::new(
                 ErrorCode::Locked,
                 "`afkswitch msg watch` is already running",
@@ -104,6 +104,6 @@ mod tests {
             env!("CARGO_MANIFEST_DIR"),
             "/tests/integration/msg/stored/3faf305/every_field/watch.json"
         ));
-        assert_eq!(files::pretty_json(&serde_json::from_str::<Vigil>(text).unwrap()), text);
+        assert_eq!(files::pretty_json(&serde_json::from_str::<WatchStatus>(text).unwrap()), text);
     }
 }
