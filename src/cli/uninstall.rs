@@ -6,7 +6,7 @@ use super::install::{Selection, say};
 use crate::hosts::installed::Site;
 use crate::install::plan::Plan;
 use crate::install::programs::Programs;
-use crate::install::shared;
+use crate::install::{leftovers, shared};
 use crate::msg;
 use crate::presence::state;
 use crate::sys::env;
@@ -26,11 +26,15 @@ pub fn run(UninstallArguments { selection, .. }: UninstallArguments) -> Result<E
     let mut plans = Vec::new();
     for site in &sites {
         let mut plan = Plan::default();
-        if let (false, Some(rules)) = (selection.project, site.host.setup.rules()?) {
+        let layout = site.layout()?;
+        let rules = site.host.setup.rules()?.filter(|_| !selection.project);
+        // These go first, because the edits that follow need the same names for their own temp files.
+        leftovers::remove(&mut plan, &layout, rules.as_ref().map(|rules| rules.path.as_path()));
+        if let Some(rules) = rules {
             rules.set(&mut plan, false)?;
         }
         // Last, since the folders that were made for it go with it once they are empty.
-        site.layout()?.uninstall(&mut plan)?;
+        layout.uninstall(&mut plan)?;
         plans.extend((!plan.is_empty()).then(|| (site, plan, "removed".into())));
     }
     let is_nothing = plans.is_empty();

@@ -4,6 +4,7 @@ pub mod entries;
 pub mod invocation;
 mod json;
 pub mod layout;
+pub mod leftovers;
 pub mod plan;
 pub mod programs;
 pub mod rules;

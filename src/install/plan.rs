@@ -9,6 +9,7 @@ use super::json;
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files::{self, Mode};
 
+/// The edits that one command will make to the hosts' files, in order.
 #[derive(Default)]
 pub struct Plan {
     edits: Vec<(Utf8PathBuf, Edit)>,
@@ -48,21 +49,26 @@ impl Plan {
         let old = files::read(&path)?;
         match new {
             Some(new) if old.as_deref() == Some(new.as_bytes()) => {}
-            Some(new) => self.edits.push((path, Edit::Write { old, new, is_backup: false })),
+            Some(new) => self.push(&path, Edit::Write { old, new, is_backup: false }),
             None => self.remove(path.clone(), &path),
         }
         Ok(())
     }
 
     pub fn back_up(&mut self, backup: Utf8PathBuf, new: String) -> Result<()> {
-        self.edits.push((backup.clone(), Edit::Write { old: files::read(&backup)?, new, is_backup: true }));
+        self.push(&backup, Edit::Write { old: files::read(&backup)?, new, is_backup: true });
         Ok(())
     }
 
     pub fn remove(&mut self, path: Utf8PathBuf, within: &Utf8Path) {
-        if path.symlink_metadata().is_ok() {
-            self.edits.push((path, Edit::Remove { within: within.to_owned() }));
+        let is_planned = self.edits.iter().any(|(other, edit)| *other == path && matches!(edit, Edit::Remove { .. }));
+        if path.symlink_metadata().is_ok() && !is_planned {
+            self.push(&path, Edit::Remove { within: within.to_owned() });
         }
+    }
+
+    fn push(&mut self, path: &Utf8Path, edit: Edit) {
+        self.edits.push((files::with_native_separators(path), edit));
     }
 
     /// Every edit by name, and what goes in and out of JSON files, since they decide what runs.
@@ -134,7 +140,7 @@ impl Edit {
             // Private, because a settings file may hold secrets.
             Self::Write { new, is_backup: true, .. } => files::write(path, new.as_bytes(), Mode::Private),
             Self::Write { new, .. } => files::write(path, new.as_bytes(), Mode::Kept),
-            Self::Remove { .. } => fs::rename(path, aside(path)).map_err(|cause| Error::write(path, cause)),
+            Self::Remove { .. } => files::rename(path, &aside(path)).map_err(|cause| Error::write(path, cause)),
         }
     }
 
@@ -142,14 +148,14 @@ impl Edit {
         match self {
             Self::Write { old: Some(old), .. } => files::write(path, old, Mode::Kept).ok(),
             Self::Write { old: None, .. } => fs::remove_file(files::resolve(path)).ok(),
-            Self::Remove { .. } => fs::rename(aside(path), path).ok(),
+            Self::Remove { .. } => files::rename(&aside(path), path).ok(),
         }
     }
 }
 
 /// Where a removed file waits until every edit has succeeded.
 fn aside(path: &Utf8Path) -> Utf8PathBuf {
-    format!("{path}.afkswitch-tmp").into()
+    files::temp_path(path)
 }
 
 /// The folders that writing `path` would make, innermost first.

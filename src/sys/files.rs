@@ -69,32 +69,34 @@ pub enum Mode {
     Kept,
 }
 
-/// Whether a write waits until the disk has it.
+/// What a power cut just after a write can leave. A killed process leaves the old file or the new one in any case.
 #[derive(Clone, Copy, PartialEq)]
-enum Durability {
-    Synced,
-    Unsynced,
+#[allow(dead_code)]
+pub enum Durability {
+    /// The new file. The write waits until the disk has both the file and its name.
+    Full,
+    /// The new file or the old one. The write waits until the disk has the file.
+    File,
+    /// Also an empty or damaged file. The write does not wait for the disk.
+    None,
 }
 
 /// Replaces a file atomically, through any symlink, unless it already holds `bytes`.
 pub fn write(path: &Utf8Path, bytes: &[u8], mode: Mode) -> Result<()> {
-    write_with(path, bytes, mode, Durability::Synced)
+    write_with(path, bytes, mode, Durability::Full)
 }
 
-/// Like `write`, but does not wait for the disk. After a power cut the file may be old, empty or missing.
-#[cfg(feature = "msg")]
-#[allow(dead_code)]
-pub fn write_unsynced(path: &Utf8Path, bytes: &[u8], mode: Mode) -> Result<()> {
-    write_with(path, bytes, mode, Durability::Unsynced)
-}
+/// Ends the name of a file that exists only while a write or a removal is under way.
+pub const TEMP_SUFFIX: &str = ".afkswitch-tmp";
 
 /// Where the next content of `target` is written first. The name is fixed, so that killed writers leave one temp
 /// file between them, which the next write takes over.
 pub fn temp_path(target: &Utf8Path) -> Utf8PathBuf {
-    format!("{target}.afkswitch-tmp").into()
+    format!("{target}{TEMP_SUFFIX}").into()
 }
 
-fn write_with(path: &Utf8Path, bytes: &[u8], mode: Mode, durability: Durability) -> Result<()> {
+/// `write`, for a file that need not survive a power cut.
+pub fn write_with(path: &Utf8Path, bytes: &[u8], mode: Mode, durability: Durability) -> Result<()> {
     if read_at_most(path, bytes.len() as u64).is_ok_and(|old| old.as_deref() == Some(bytes)) {
         return Ok(());
     }
@@ -125,13 +127,14 @@ fn replace(target: &Utf8Path, temp: &Utf8Path, bytes: &[u8], mode: Mode, durabil
         file.set_permissions(old.permissions())?;
     }
     file.write_all(bytes)?;
-    if durability == Durability::Unsynced {
-        return rename(temp, target);
+    if durability != Durability::None {
+        file.sync_all()?;
     }
-    file.sync_all()?;
     rename(temp, target)?;
-    // Makes the rename durable. The file is in place either way, and not every system can sync a folder.
-    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    if durability == Durability::Full {
+        // The file is in place either way, and not every system can sync a folder.
+        let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    }
     Ok(())
 }
 
@@ -157,6 +160,11 @@ pub fn rename(from: &Utf8Path, to: &Utf8Path) -> io::Result<()> {
 pub fn canonical(path: &Utf8Path) -> Utf8PathBuf {
     let real = dunce::canonicalize(path).ok().and_then(|real| Utf8PathBuf::from_path_buf(real).ok());
     real.unwrap_or_else(|| path.to_owned())
+}
+
+/// For a path that people will read. On Windows, `join("a/b")` leaves a path with both kinds of slash.
+pub fn with_native_separators(path: &Utf8Path) -> Utf8PathBuf {
+    path.components().collect()
 }
 
 /// Where a chain of symlinks ends, even if nothing is there yet.
