@@ -12,9 +12,8 @@ use crate::host_api::payload::Payload;
 use crate::presence::note::Note;
 use crate::presence::{notice, state};
 use crate::sessions::style::Style;
-use crate::sys::env;
 use crate::sys::error::Result;
-use crate::sys::text;
+use crate::sys::{env, platform, text};
 use crate::{hook, hosts, msg};
 
 pub fn run(words: impl Iterator<Item = String>) {
@@ -22,9 +21,12 @@ pub fn run(words: impl Iterator<Item = String>) {
     // Only the wait for input gets the hook's deadline: a save must finish, and the brief takes longer.
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || sender.send(Payload::read(io::stdin().lock())).is_ok());
-    let Ok(Some(payload)) = receiver.recv_timeout(Duration::from_secs(1)) else { return };
+    let payload = receiver.recv_timeout(Duration::from_secs(1)).ok().flatten();
     let Some(host) = hook::arguments(words).and_then(|(hooks, _)| hosts::named(hooks.names[0])) else { return };
-    let Some(typed) = (host.typed)(&payload) else { return };
+    let Some(typed) = payload.as_ref().and_then(host.typed) else {
+        let _ = io::stdout().write_all(host.hooks.silence.as_bytes());
+        return;
+    };
     let told = if typed.is_tick { tick() } else { answer(host, &typed) };
     let (context, message) = told.unwrap_or_else(|error| {
         let problem = text::lines(&error.to_string());
@@ -87,6 +89,7 @@ fn phone(flags: &Flags) -> (String, String) {
         Ok(name) => (
             include_str!("../../commands/phone.txt")
                 .replace("{transport}", name)
+                .replace("{quoting}", platform::QUOTING)
                 .replace("{task}", &task)
                 .trim_end()
                 .into(),

@@ -15,6 +15,8 @@ pub struct Hooks {
     pub trigger: fn(&Payload, Option<&str>) -> Option<Trigger>,
     /// One line of the host's JSON. Gets the event's name, the context for the model and the message for the human.
     pub reply: fn(&str, &str, Option<&str>) -> String,
+    /// What a hook prints when it has nothing to say.
+    pub silence: &'static str,
     /// `None` if the host's transcript does not keep notices.
     pub transcript: Option<&'static Format>,
 }

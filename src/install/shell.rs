@@ -1,16 +1,14 @@
 //! The shells in which hosts run a hook that is given as one string.
 
-use crate::sys::platform;
+use crate::sys::{platform, powershell};
 
+/// Decides how the path of one of our programs is quoted in a hook.
 #[derive(Clone, Copy)]
 pub enum Shell {
     /// `sh`, or `cmd` on Windows.
     System,
     PowerShell,
 }
-
-/// PowerShell ends a quoted string at any of these, unless it is doubled.
-const QUOTES: [&str; 5] = ["'", "‘", "’", "‚", "‛"];
 
 impl Shell {
     /// A program's path as the start of a command.
@@ -19,9 +17,7 @@ impl Shell {
             Self::System => platform::shell_word(path),
             Self::PowerShell if path.chars().all(|c| c.is_alphanumeric() || r"\/:._-".contains(c)) => path.into(),
             // Without `&`, a quoted path is only a string.
-            Self::PowerShell => {
-                format!("& '{}'", QUOTES.iter().fold(path.to_owned(), |path, mark| path.replace(mark, &mark.repeat(2))))
-            }
+            Self::PowerShell => format!("& {}", powershell::quote(path)),
         }
     }
 
@@ -39,8 +35,7 @@ pub fn words(line: &str) -> Vec<String> {
     let Some((path, arguments)) = line.strip_prefix("& '").and_then(|rest| rest.rsplit_once("' ")) else {
         return platform::shell_words(line);
     };
-    let path = QUOTES.iter().fold(path.to_owned(), |path, mark| path.replace(&mark.repeat(2), mark));
-    [path].into_iter().chain(platform::shell_words(arguments)).collect()
+    [powershell::unescape(path)].into_iter().chain(platform::shell_words(arguments)).collect()
 }
 
 #[cfg(test)]

@@ -19,7 +19,7 @@ pub fn home() -> Result<Utf8PathBuf> {
 
 /// The folder that `variable` names, or else `default` in the home folder.
 pub fn folder(variable: &str, default: &str) -> Result<Utf8PathBuf> {
-    var(variable).map_or_else(|| Ok(home()?.join(default)), absolute)
+    var(variable).map_or_else(|| absolute(home()?.join(default)), absolute)
 }
 
 pub fn state_dir() -> Result<Utf8PathBuf> {

@@ -8,6 +8,7 @@ pub mod env;
 pub mod error;
 pub mod files;
 pub mod platform;
+pub mod powershell;
 pub mod process;
 #[cfg(feature = "msg")]
 #[allow(dead_code)]

@@ -11,7 +11,6 @@ use camino::Utf8Path;
 use crate::sys::env;
 
 /// A command for `program` as a shell would find it. On Windows, `Command::new("bw")` alone would miss `bw.cmd`.
-#[allow(dead_code)]
 pub fn command(program: &str) -> Command {
     let path = Utf8Path::new(program);
     let is_relative_path = path.is_relative() && path.components().count() > 1;

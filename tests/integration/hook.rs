@@ -44,18 +44,6 @@ fn each_host_is_told_once_in_its_own_words() {
 }
 
 #[test]
-fn antigravity_is_told_on_every_call_while_away() {
-    let scratch = away();
-    let notice = Reply::parse(&scratch.hook(&[], START)).context;
-    for flags in [&["--host", "agy"][..], &["--host=antigravity", "--event", "PreInvocation"]] {
-        let reply: Value = serde_json::from_str(&scratch.hook(flags, r#"{"invocationNum": 3}"#)).unwrap();
-        assert_eq!(reply, json!({"injectSteps": [{"ephemeralMessage": notice}]}));
-    }
-    scratch.set_state("available", None, 8);
-    assert_eq!(scratch.hook(&["--host", "agy"], "{}"), "");
-}
-
-#[test]
 fn bad_input_and_what_is_not_ours_get_silence() {
     let scratch = away();
     let prompt = |prompt| json!({"hook_event_name": "UserPromptSubmit", "prompt": prompt}).to_string();

@@ -8,12 +8,13 @@ mod brief;
 mod decline;
 #[cfg(unix)]
 mod doctor;
-mod guests;
+mod experimental_hosts;
 mod hook;
 #[cfg(unix)]
 mod install;
 #[cfg(unix)]
 mod install_choices;
+mod install_killed;
 #[cfg(unix)]
 mod install_shared;
 mod layers;

@@ -1,7 +1,6 @@
 //! Finds what is broken, because a hook that fails is silent by design.
 
 use std::io::Write;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
@@ -22,6 +21,7 @@ use crate::{hosts, msg};
 
 const START: &str = r#"{"hook_event_name":"SessionStart","source":"startup"}"#;
 
+/// One line of the report, with the fix if something is broken.
 #[derive(Serialize)]
 pub struct Finding {
     pub subject: &'static str,
@@ -129,7 +129,7 @@ fn marketplace() -> Check {
     answers(&Probe { argv: vec![hook.to_string()], program: hook, payload: START, is_slash: false })
 }
 
-/// Runs an installed command as its host would, but with no environment and a state of its own.
+/// Runs an installed command as its host would, but with only the system's own variables and a state of its own.
 fn answers(probe: &Probe) -> Check {
     let name = if probe.is_slash { "afkswitch slash" } else { "presence-hook" };
     let silent = |why: String| {
@@ -143,10 +143,11 @@ fn answers(probe: &Probe) -> Check {
     let scratch = tempfile::tempdir().map_err(temp)?;
     let dir = camino::absolute_utf8(scratch.path()).map_err(temp)?;
     let away = change::save(&dir, |_| Presence::Away(None))?.state;
-    let mut command = Command::new(&probe.argv[0]);
+    let mut command = process::command(&probe.argv[0]);
+    platform::add_hook_arguments(&mut command, &probe.argv[1..]);
     command
-        .args(&probe.argv[1..])
         .env_clear()
+        .envs(platform::SYSTEM_VARIABLES.iter().filter_map(|name| Some((name, env::var(name)?))))
         .env("AFKSWITCH_STATE_DIR", &dir)
         .env(platform::HOME_VARIABLE, &dir)
         .env("PATH", "")

@@ -13,8 +13,14 @@ use crate::host_api::payload::Payload;
 use crate::hosts::lifecycle;
 use crate::sys::{clock, files, text};
 
-pub static HOOKS: Hooks =
-    Hooks { names: &["claude"], sigil: '/', trigger, reply: lifecycle::reply, transcript: Some(&transcript::FORMAT) };
+pub static HOOKS: Hooks = Hooks {
+    names: &["claude"],
+    sigil: '/',
+    trigger,
+    reply: lifecycle::reply,
+    silence: "",
+    transcript: Some(&transcript::FORMAT),
+};
 
 fn trigger(payload: &Payload, event: Option<&str>) -> Option<Trigger> {
     let mut trigger = lifecycle::trigger(payload, event, "PostToolBatch", |prompt| {

@@ -8,8 +8,14 @@ use crate::host_api::payload::Payload;
 use crate::hosts::lifecycle;
 use crate::presence::notice::DECLINED;
 
-pub static HOOKS: Hooks =
-    Hooks { names: &["codex"], sigil: '$', trigger, reply: lifecycle::reply, transcript: Some(&transcript::FORMAT) };
+pub static HOOKS: Hooks = Hooks {
+    names: &["codex"],
+    sigil: '$',
+    trigger,
+    reply: lifecycle::reply,
+    silence: "",
+    transcript: Some(&transcript::FORMAT),
+};
 
 fn trigger(payload: &Payload, event: Option<&str>) -> Option<Trigger> {
     lifecycle::trigger(payload, event, "PostToolUse", |prompt| lifecycle::split_command(prompt, '$').is_some())

@@ -12,7 +12,7 @@ use crate::sys::error::Result;
 use crate::sys::text::json_string;
 
 pub static HOOKS: Hooks =
-    Hooks { names: &["copilot"], sigil: '/', trigger, reply, transcript: Some(&transcript::FORMAT) };
+    Hooks { names: &["copilot"], sigil: '/', trigger, reply, silence: "", transcript: Some(&transcript::FORMAT) };
 
 const PROMPT: &str = "userPromptSubmitted";
 

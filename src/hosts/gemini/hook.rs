@@ -6,7 +6,7 @@ use crate::host_api::payload::Payload;
 use crate::hosts::lifecycle;
 
 pub static HOOKS: Hooks =
-    Hooks { names: &["gemini"], sigil: '/', trigger, reply, transcript: Some(&transcript::FORMAT) };
+    Hooks { names: &["gemini"], sigil: '/', trigger, reply, silence: "", transcript: Some(&transcript::FORMAT) };
 
 const PROMPT: &str = "BeforeAgent";
 

@@ -7,7 +7,7 @@ use crate::hosts::lifecycle;
 use crate::presence::notice::Header;
 
 pub static HOOKS: Hooks =
-    Hooks { names: &["opencode"], sigil: '/', trigger, reply: lifecycle::reply, transcript: None };
+    Hooks { names: &["opencode"], sigil: '/', trigger, reply: lifecycle::reply, silence: "", transcript: None };
 
 /// The plugin sees all that the model is about to be sent, and passes on the newest notice in it as `told`.
 fn trigger(payload: &Payload, _: Option<&str>) -> Option<Trigger> {

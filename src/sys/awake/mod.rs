@@ -8,4 +8,4 @@ mod windows;
 #[cfg(unix)]
 pub use unix::KeepAwake;
 #[cfg(windows)]
-pub use windows::AwakeThread as KeepAwake;
+pub use windows::KeepAwake;

@@ -7,13 +7,13 @@ use std::thread::{self, JoinHandle};
 use windows_sys::Win32::System::Power::{ES_CONTINUOUS, ES_SYSTEM_REQUIRED, SetThreadExecutionState};
 
 /// Keeps the machine awake until it is dropped or this process ends, however it ends.
-pub struct AwakeThread {
+pub struct KeepAwake {
     /// Windows ties the request to a thread. This one ends when the sender is dropped.
     holder: JoinHandle<()>,
     _release: Sender<()>,
 }
 
-impl AwakeThread {
+impl KeepAwake {
     pub fn start() -> Self {
         let (release, released) = mpsc::channel();
         let holder = thread::spawn(move || {

@@ -4,13 +4,18 @@
 use std::fs::{DirBuilder, OpenOptions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::process::Command;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 pub const HOME_VARIABLE: &str = "HOME";
 pub const PROGRAM_SUFFIXES: &[&str] = &[""];
 /// How hosts run a hook that is given as one string.
 pub const SHELL: [&str; 2] = ["/bin/sh", "-c"];
+/// What a shell needs from our environment to start a program by its full path.
+pub const SYSTEM_VARIABLES: &[&str] = &[];
+/// Tells a model how to give us text in its shell. It completes "Put ...".
+pub const QUOTING: &str = r"text in single quotes, with each ' in it written as '\''";
 
 /// Ends the process with status 0 after a second, wherever it is blocked. Cheaper than a thread.
 pub fn give_up_after_a_second() {
@@ -61,7 +66,7 @@ pub fn has_exited(pid: i32) -> bool {
 }
 
 /// As the user database has it, which SHELL need not match.
-pub fn login_shell() -> Option<camino::Utf8PathBuf> {
+pub fn login_shell() -> Option<Utf8PathBuf> {
     // SAFETY: a record that is not null has a terminated string, which is copied before any other look-up.
     unsafe { std::ffi::CStr::from_ptr(libc::getpwuid(libc::getuid()).as_ref()?.pw_shell).to_str().ok().map(Into::into) }
 }
@@ -72,4 +77,20 @@ pub fn shell_word(word: &str) -> String {
 
 pub fn shell_words(line: &str) -> Vec<String> {
     shlex::split(line).unwrap_or_default()
+}
+
+/// A line for the human's terminal that runs `command` in `folder`.
+#[allow(dead_code)]
+pub fn command_in_folder(folder: &str, command: &str) -> String {
+    format!("cd {} && {command}", shell_word(folder))
+}
+
+/// Adds the arguments of a hook's command, which may be `SHELL` followed by a line for it.
+pub fn add_hook_arguments(command: &mut Command, arguments: &[String]) {
+    command.args(arguments);
+}
+
+/// Another path to the same program that has no space in it, where the system has such paths.
+pub fn without_spaces(program: &Utf8Path) -> Utf8PathBuf {
+    program.to_owned()
 }

@@ -1,20 +1,27 @@
 //! Windows.
-#![expect(unsafe_code, reason = "std cannot ask about a process that it did not start")]
+#![expect(unsafe_code, reason = "std has no interface to other processes or to short file names")]
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::process::CommandExt;
+use std::process::Command;
 use std::time::Duration;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use windows_sys::Win32::Foundation::{
     ERROR_ACCESS_DENIED, ERROR_INVALID_PARAMETER, ERROR_SHARING_VIOLATION, WAIT_OBJECT_0,
 };
+use windows_sys::Win32::Storage::FileSystem::GetShortPathNameW;
 use windows_sys::Win32::System::Threading::{OpenProcess, PROCESS_SYNCHRONIZE, WaitForSingleObject};
 
 pub const HOME_VARIABLE: &str = "USERPROFILE";
 pub const PROGRAM_SUFFIXES: &[&str] = &[".exe", ".bat", ".cmd"];
 pub const SHELL: [&str; 2] = ["cmd.exe", "/c"];
+pub const SYSTEM_VARIABLES: &[&str] = &["SystemRoot", "ComSpec", "PATHEXT", "TEMP", "TMP"];
+/// The model's shell may be either, and PowerShell also ends a string at a curly quote.
+pub const QUOTING: &str =
+    r"text in single quotes. In PowerShell double each ' ‘ or ’ in it, and in bash write each ' as '\''";
 
 pub fn give_up_after_a_second() {
     std::thread::spawn(|| {
@@ -61,11 +68,43 @@ pub fn has_exited(pid: i32) -> bool {
 
 /// Antigravity fails on a quoted program, so quotes go only where they must.
 pub fn shell_word(word: &str) -> String {
-    let plain = word.chars().all(|c| c.is_alphanumeric() || r"\/:._-".contains(c));
+    let plain = word.chars().all(|c| c.is_alphanumeric() || r"\/:._-~".contains(c));
     if plain { word.to_owned() } else { format!("\"{word}\"") }
 }
 
 pub fn shell_words(line: &str) -> Vec<String> {
     shlex::split(&line.replace('\\', r"\\").replace('\'', "\u{1}"))
         .map_or_else(Vec::new, |words| words.iter().map(|word| word.replace('\u{1}', "'")).collect())
+}
+
+/// It is written for PowerShell, whose version 5.1 has no `&&`.
+#[allow(dead_code)]
+pub fn command_in_folder(folder: &str, command: &str) -> String {
+    format!("cd -LiteralPath {}; if ($?) {{ {command} }}", crate::sys::powershell::quote(folder))
+}
+
+pub fn add_hook_arguments(command: &mut Command, arguments: &[String]) {
+    match arguments {
+        // cmd does not understand the `\"` that `Command` writes for a quote. With /s it only drops the outer pair.
+        [flag, line] if [command.get_program().to_str(), Some(flag)] == SHELL.map(Some) => {
+            command.args(["/s", flag]).raw_arg(format!("\"{line}\""))
+        }
+        _ => command.args(arguments),
+    };
+}
+
+/// Uses the folder's short name, such as `C:\Users\JOSMIT~1`, if its drive keeps those.
+pub fn without_spaces(program: &Utf8Path) -> Utf8PathBuf {
+    let (Some(folder), Some(name), true) = (program.parent(), program.file_name(), program.as_str().contains(' '))
+    else {
+        return program.to_owned();
+    };
+    let long: Vec<u16> = folder.as_str().encode_utf16().chain([0]).collect();
+    let mut short = [0; 1024];
+    // SAFETY: `long` ends in a zero, and the call writes no more than the length that it is given.
+    let length = unsafe { GetShortPathNameW(long.as_ptr(), short.as_mut_ptr(), short.len() as u32) };
+    match short.get(..length as usize).map(String::from_utf16) {
+        Some(Ok(short)) if !short.is_empty() => Utf8Path::new(&short).join(name),
+        _ => program.to_owned(),
+    }
 }

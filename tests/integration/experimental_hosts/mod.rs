@@ -1,5 +1,7 @@
-//! Gemini CLI, Copilot CLI and opencode without the hosts. The payloads and records have the shapes that those sent.
+//! Gemini CLI, Copilot CLI, opencode and Antigravity without the hosts. The payloads and records have the shapes that
+//! the first three sent, and those that Antigravity documents.
 
+mod antigravity;
 mod copilot;
 mod gemini;
 mod opencode;
