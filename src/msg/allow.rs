@@ -21,7 +21,7 @@ pub fn run(is_yes: bool, say: fn(&str)) -> Result<()> {
     Err(Error::new(
         ErrorCode::Usage,
         "some rules were not added",
-        "Response y at a terminal, or run `afkswitch msg allow --yes`.",
+        "Answer y at a terminal, or run `afkswitch msg allow --yes`.",
     ))
 }
 

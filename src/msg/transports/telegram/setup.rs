@@ -26,8 +26,8 @@ const MENU: [(&str, &str); 9] = [
     ("resume", "Go on after a pause"),
     ("end", "Close the session's thread"),
     ("stop", "Close the thread, and stop the work"),
-    ("faster", "ThreadRead for replies all the time"),
-    ("slower", "ThreadRead for replies every 30 minutes"),
+    ("faster", "Look for replies all the time"),
+    ("slower", "Look for replies every 30 minutes"),
     ("help", "How to talk to the sessions"),
 ];
 
