@@ -4,18 +4,20 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::payload::Payload;
 
+/// How a host's model starts the watch, and how the host wakes an idle session.
 pub struct Waking {
     /// Completes "start `afkswitch msg watch`".
     pub in_background: &'static str,
-    /// Is "0" in a session that nobody attends, which a background task would keep alive.
+    /// This variable is "0" in a session that nobody attends, which a background task would keep alive.
     pub attended_variable: Option<&'static str>,
-    /// Reads a payload for `afkswitch msg ring`. A host without it is woken by `Sessions::wake`.
-    pub bell: Option<fn(&Payload) -> Option<Bell>>,
+    /// Reads a payload for `afkswitch msg ring`. A host without that hook is woken by `Sessions::wake`.
+    pub parse_hook: Option<fn(&Payload) -> Option<WakeHookEvent>>,
 }
 
-pub enum Bell {
-    /// `watch` makes the reply that has the host watch a file.
-    Started { session: String, watch: fn(&Utf8Path) -> String },
-    /// Exiting with `status` wakes the session.
-    Changed { session: String, file: Utf8PathBuf, status: u8 },
+/// Why the host ran `afkswitch msg ring`.
+pub enum WakeHookEvent {
+    /// The host is making its list of files to watch for this session. `reply` makes the output that adds a file.
+    ListingFiles { session: String, reply: fn(&Utf8Path) -> String },
+    /// A watched file has changed. Exiting with `status` wakes the session.
+    FileChanged { session: String, file: Utf8PathBuf, status: u8 },
 }

@@ -26,7 +26,7 @@ pub static HOST: Host = Host {
     waking: Some(&Waking {
         in_background: "with exec_command and a yield_time_ms of 3000",
         attended_variable: None,
-        bell: None,
+        parse_hook: None,
     }),
     setup: &setup::Skills,
     sessions: Some(&sessions::CodexSessions),

@@ -2,7 +2,7 @@
 
 use crate::host_api::host::Host;
 use crate::host_api::payload::Payload;
-use crate::host_api::waking::Bell;
+use crate::host_api::waking::WakeHookEvent;
 use crate::presence::{state, unread_flag};
 use crate::sys::env;
 
@@ -15,10 +15,12 @@ pub enum WakeHookOutput {
 
 pub fn answer(host: &Host, payload: &Payload) -> Option<WakeHookOutput> {
     let dir = env::state_dir().ok().filter(|dir| state::has_messaging(dir))?;
-    match host.waking?.bell?(payload)? {
-        Bell::Started { session, watch } => Some(WakeHookOutput::Reply(watch(&unread_flag::file(&dir, &session)?))),
+    match host.waking?.parse_hook?(payload)? {
+        WakeHookEvent::ListingFiles { session, reply } => {
+            Some(WakeHookOutput::Reply(reply(&unread_flag::file(&dir, &session)?)))
+        }
         // Other tools' files start this hook too.
-        Bell::Changed { session, file, status } => {
+        WakeHookEvent::FileChanged { session, file, status } => {
             let is_ours = file.ends_with(unread_flag::file(&dir, &session)?.strip_prefix(&dir).ok()?);
             let is_away = state::read(&dir).ok()?.absence().is_some();
             (is_ours && is_away && unread_flag::is_set(&dir, &session))
