@@ -2,6 +2,8 @@
 // It only reads the state file. Every write goes through `afkswitch slash`.
 import type { EngineInterface, Register } from 'claude-code'
 
+import { oneLine, type Presence, readPresence, UNKNOWN } from './presence'
+
 // The installer puts the absolute path here.
 const AFKSWITCH = 'afkswitch'
 const POLL_MS = 500
@@ -10,10 +12,7 @@ const DESCRIPTIONS = { afk: 'Tell every session that you are away', back: 'Tell 
 const NOT_TOLD = 'This session could not be given its steps. Type the command again when it is idle.'
 
 type Verb = 'afk' | 'back'
-type Presence = { kind: 'away'; note: string } | { kind: 'present' | 'unknown' }
 type Reply = { systemMessage?: string; hookSpecificOutput?: { additionalContext?: string } }
-
-const UNKNOWN: Presence = { kind: 'unknown' }
 
 let presence: Presence = UNKNOWN
 let isBusy = false
@@ -21,35 +20,8 @@ let isPending = false
 // How the last save from this session went, until it is out of date.
 let outcome: { isSaved: boolean; line: string } | undefined
 
-function oneLine(text: string): string {
-  return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069\s]+/gu, ' ').trim()
-}
-
-// As strict as afkswitch, so that the line never shows a presence that sessions are not told.
-function parse(text: string): Presence {
-  const state = JSON.parse(text.replace(/^\ufeff/, '')) as Record<string, unknown>
-  const { version, status, since, context, generation, ...others } = state
-  const isNumbered = version === 1 ? generation === undefined : version === 2 && Number.isInteger(generation) && Number(generation) > 0
-  const isDated = typeof since === 'string' && /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/.test(since)
-  const note = context === null ? '' : context
-  const isNote = typeof note === 'string' && /^(?:[^\p{Cc}\p{Cs}]|[\t\n]){0,2048}$/u.test(note)
-  if (!isNumbered || !isDated || !isNote || Object.keys(others).length > 0) return UNKNOWN
-  if (status === 'afk') return { kind: 'away', note: oneLine(note) }
-  return status === 'available' && (note === '' || version === 1) ? { kind: 'present' } : UNKNOWN
-}
-
-async function read($: EngineInterface): Promise<Presence> {
-  try {
-    const home = (await $.env.get('OS')) === 'Windows_NT' ? await $.env.get('USERPROFILE') : await $.env.get('HOME')
-    const folder = (await $.env.get('AFKSWITCH_STATE_DIR')) || (home && `${home}/.afkswitch`)
-    return folder ? parse(await $.fs.read(`${folder}/state.json`)) : UNKNOWN
-  } catch {
-    return UNKNOWN
-  }
-}
-
 async function refresh($: EngineInterface): Promise<void> {
-  const found = await read($)
+  const found = await readPresence($)
   if (JSON.stringify(found) === JSON.stringify(presence)) return
   presence = found
   outcome = undefined
@@ -135,7 +107,7 @@ export const register: Register = on => {
   on('command.run', { command: 'afk' }, ($, e) => command($, 'afk', e.args)).catch((_, e, next) => next(e))
   on('command.run', { command: 'back' }, ($, e) => command($, 'back', e.args)).catch((_, e, next) => next(e))
 
-  on('ui.render', { component: 'AbovePrompt' }, ($, e, next) => {
+  on('ui.render', { component: 'AbovePrompt' }, async ($, e, next) => {
     if (e.props.hasSurvey) return next(e)
     const { Box, Button, Text } = $.ui.resolve(e)
     const isAway = presence.kind === 'away'
@@ -144,15 +116,18 @@ export const register: Register = on => {
     const aside = isPending ? 'saving…' : (outcome?.line ?? hint.filter(Boolean).join(' · '))
     const hasFailed = !isPending && outcome?.isSaved === false
     return (
-      <Box gap={1}>
-        <Box flexShrink={0}>
-          <Button key="switch" plain label={label} onPress={() => press($, isAway ? 'back' : 'afk')}>
-            <Text color={isAway ? 'warning' : undefined} dimColor={!isAway}>{label}</Text>
-          </Button>
+      <Box flexDirection="column">
+        <Box gap={1}>
+          <Box flexShrink={0}>
+            <Button key="switch" plain label={label} onPress={() => press($, isAway ? 'back' : 'afk')}>
+              <Text color={isAway ? 'warning' : undefined} dimColor={!isAway}>{label}</Text>
+            </Button>
+          </Box>
+          <Text color={hasFailed ? 'error' : undefined} dimColor={!hasFailed} wrap="truncate-end">
+            {hasFailed ? `✗ ${aside}` : `· ${aside}`}
+          </Text>
         </Box>
-        <Text color={hasFailed ? 'error' : undefined} dimColor={!hasFailed} wrap="truncate-end">
-          {hasFailed ? `✗ ${aside}` : `· ${aside}`}
-        </Text>
+        {await next(e)}
       </Box>
     )
   }).catch((_, e, next) => next(e))

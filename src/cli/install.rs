@@ -13,6 +13,7 @@ use crate::install::programs::Programs;
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{platform, text};
 
+/// The flags that say where `install` and `uninstall` act.
 #[derive(clap::Args)]
 pub struct Selection {
     /// A host to act on; may be repeated
@@ -26,6 +27,7 @@ pub struct Selection {
     pub dry_run: bool,
 }
 
+/// The flags of `install`.
 #[derive(clap::Args)]
 pub struct InstallArguments {
     #[command(flatten)]
@@ -133,6 +135,10 @@ pub fn run(arguments: InstallArguments) -> Result<ExitCode> {
             next.extend((!plan.is_empty()).then(|| format!("Next: {}", layout.next)));
         }
         plans.push((site, plan, done));
+    }
+    #[cfg(feature = "msg")]
+    if !selection.dry_run && sites.iter().any(|site| site.options.messaging) {
+        installed::create_unread_flag_folder()?;
     }
     let mut lines = selection.carry_out(plans)?;
     let mut problems: Vec<_> = sites.iter().flat_map(|site| site.host.setup.rivals()).collect();

@@ -28,7 +28,6 @@ pub struct Host {
     #[cfg_attr(not(feature = "msg"), expect(dead_code))]
     pub can_sleep: bool,
     /// `None` where an idle session cannot be woken.
-    #[cfg_attr(not(feature = "msg"), expect(dead_code))]
     pub waking: Option<&'static Waking>,
     pub setup: &'static dyn Setup,
     pub sessions: Option<&'static dyn Sessions>,

@@ -6,6 +6,7 @@ use crate::install::layout::{Layout, Options};
 use crate::install::rules::Rules;
 use crate::sys::error::{Error, Result};
 
+/// What the installer and `doctor` need to know about one host.
 pub trait Setup: Sync {
     /// Whether the host is on this machine.
     fn is_found(&self) -> bool;
@@ -28,6 +29,11 @@ pub trait Setup: Sync {
     /// Whether the host's own plugin manager installed us. Its hooks then name our programs without a path.
     fn is_from_marketplace(&self) -> bool {
         false
+    }
+
+    /// Whether the files that are in the places of this layout now make the host start `afkswitch msg watch --standby`.
+    fn standby(&self, _layout: &Layout) -> StandbySupport {
+        StandbySupport::Unsupported
     }
 
     /// What else in this host claims our commands.
@@ -55,6 +61,17 @@ pub trait Setup: Sync {
     fn instead_of_rules(&self) -> Option<&'static str> {
         None
     }
+}
+
+/// Whether a host starts a standby for the watch by itself.
+#[derive(Clone, Copy, PartialEq)]
+pub enum StandbySupport {
+    Installed,
+    /// The host could, but what starts it is not installed.
+    Missing,
+    /// It is installed, but a setting of the user or of their organization keeps the host from starting it.
+    TurnedOff,
+    Unsupported,
 }
 
 /// An installed command, for `doctor` to try.

@@ -1,12 +1,13 @@
 //! What is installed in the hosts, read back from their files, so that no record of it can go stale.
 
 use crate::host_api::host::Host;
+use crate::host_api::setup::StandbySupport;
 use crate::install::invocation::{Invocation, Job};
 use crate::install::layout::{Layout, Options};
 use crate::install::plan::Plan;
 use crate::install::programs::Programs;
 use crate::install::rules::Rules;
-use crate::presence::state;
+use crate::presence::{state, unread_flag};
 use crate::sys::env;
 use crate::sys::error::{Error, Result};
 
@@ -54,10 +55,28 @@ impl Site {
         layout.is_ok_and(|layout| count(&layout.wanted(), Job::Decline) > 0)
     }
 
+    /// Whether it was installed before messaging was set up. The wake hooks of an earlier release still work.
     pub fn lacks_ring(&self) -> bool {
         self.layout().is_ok_and(|layout| {
-            count(&layout.found().unwrap_or_default(), Job::Ring) < count(&layout.wanted(), Job::Ring)
+            count(&layout.found().unwrap_or_default(), Job::Ring) == 0 && count(&layout.wanted(), Job::Ring) > 0
         })
+    }
+
+    fn standby(&self) -> StandbySupport {
+        self.layout().map_or(StandbySupport::Unsupported, |layout| self.host.setup.standby(&layout))
+    }
+
+    fn lacks_standby(&self) -> bool {
+        self.options.standby && self.standby() == StandbySupport::Missing
+    }
+
+    /// Its options without the parts that `messaging_gaps` reports as missing.
+    pub fn options_without_gaps(&self) -> Options {
+        Options {
+            messaging: self.options.messaging && !self.lacks_ring(),
+            standby: self.options.standby && !self.lacks_standby(),
+            ..self.options.clone()
+        }
     }
 }
 
@@ -109,20 +128,52 @@ pub fn plan_messaging(allow: bool) -> Result<Plan> {
     Ok(plan)
 }
 
+/// A host can watch a session's unread flag only in a folder that exists when the session starts.
+#[cfg(feature = "msg")]
+pub fn create_unread_flag_folder() -> Result<()> {
+    crate::sys::files::create_private_folder(&unread_flag::folder(&env::state_dir()?))
+}
+
 /// What keeps a host from using messaging, once that is set up. It reads a few small files and starts no process.
 pub fn messaging_gaps() -> Vec<Error> {
     if !has_messaging() {
         return Vec::new();
     }
     let sites = Programs::find().and_then(|programs| sites(&programs)).unwrap_or_default();
-    let gap =
-        |host: &Host, what: &str| Error::broken(format!("{} lacks {what}", host.title), "Run `afkswitch msg allow`.");
-    let unruly = rules(&sites).into_iter().filter_map(|(host, _, is_current)| match is_current {
-        Ok(is_current) => (!is_current).then(|| gap(host, "the allow rules, so `afkswitch msg` would stall there")),
-        Err(error) => Some(error),
-    });
-    let deaf = sites.iter().filter(|site| site.lacks_ring());
-    unruly.chain(deaf.map(|site| gap(site.host, "the hooks by which a reply wakes a session"))).collect()
+    let gap = |host: &Host, what: &str, command: &str| {
+        Error::broken(format!("{} lacks {what}", host.title), format!("Run `afkswitch {command}`."))
+    };
+    let mut gaps = Vec::new();
+    for (host, _, is_current) in rules(&sites) {
+        match is_current {
+            Ok(true) => {}
+            Ok(false) => gaps.push(gap(host, "the allow rules, so `afkswitch msg` would stall there", "msg allow")),
+            Err(error) => gaps.push(error),
+        }
+    }
+    for site in &sites {
+        if site.lacks_ring() {
+            gaps.push(gap(site.host, "the hooks by which a reply wakes a session", "msg allow"));
+        }
+        if site.lacks_standby() {
+            gaps.push(gap(site.host, "what starts the watch when you leave, and keeps it running", "install"));
+        }
+    }
+    let rings = unread_flag::folder(&env::state_dir().unwrap_or_default());
+    let has_wake_hook = |site: &Site| site.host.waking.is_some_and(|waking| waking.parse_hook.is_some());
+    if !rings.is_dir() && sites.iter().any(|site| has_wake_hook(site) && !site.lacks_ring()) {
+        let what = format!("{rings} is missing, so a reply cannot wake an idle session");
+        gaps.push(Error::broken(what, "Run `afkswitch install`, and restart running sessions."));
+    }
+    gaps
+}
+
+/// Whether a session of this host, if it has started since the install, starts a standby for the watch by itself.
+#[cfg(feature = "msg")]
+#[allow(dead_code)]
+pub fn holds_standby(host: &Host) -> bool {
+    let sites = Programs::find().and_then(|programs| sites(&programs)).unwrap_or_default();
+    sites.iter().any(|site| site.host == host && site.standby() == StandbySupport::Installed)
 }
 
 #[cfg(feature = "msg")]

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::shell;
 use crate::sys::env;
 
+/// What a hook of ours is run for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Job {
     Notice,
@@ -23,6 +24,7 @@ const JOBS: [(Job, &str, &[&str]); 4] = [
     (Job::Ring, "afkswitch", &["msg", "ring"]),
 ];
 
+/// A hook handler that runs one of our programs.
 #[derive(Clone)]
 pub struct Invocation {
     pub job: Job,

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::entries::Entries;
 use super::invocation::Invocation;
+use super::mcp_server::McpServer;
 use super::plan::{self, Plan};
 use super::programs::Programs;
 use super::shared;
@@ -22,6 +23,7 @@ const MADE: &str = "Parent folders made for this one: ";
 /// Marks a single file as ours.
 const MARK: &str = "Written by `afkswitch install`";
 
+/// The choices that decide what a host gets.
 #[derive(Clone)]
 pub struct Options {
     pub programs: Programs,
@@ -31,15 +33,18 @@ pub struct Options {
     pub decline_dialogs: bool,
     /// Adds `afkswitch msg ring`, in a host that is woken that way.
     pub messaging: bool,
+    /// Adds what starts `afkswitch msg watch --standby`, in a host that can hold it.
+    pub standby: bool,
 }
 
 impl Options {
     /// As for a first install with no flags and no messaging.
     pub fn new(programs: Programs, project: bool) -> Self {
-        Self { programs, project, switch: true, decline_dialogs: false, messaging: false }
+        Self { programs, project, switch: true, decline_dialogs: false, messaging: false, standby: false }
     }
 }
 
+/// Everything that one host gets, and where.
 pub struct Layout {
     pub folders: Vec<Folder>,
     /// Files of ours, in any format, in folders that are the host's. Each has `MARK` in it.
@@ -48,10 +53,13 @@ pub struct Layout {
     pub hooks_file: Utf8PathBuf,
     /// Our entries for that file, if other tools use it too.
     pub entries: Option<Value>,
+    /// Our MCP server, in a host that holds the standby that way.
+    pub server: Option<McpServer>,
     /// What the human does after installing.
     pub next: &'static str,
 }
 
+/// A folder that is ours alone, such as a plugin or a skill.
 pub struct Folder {
     pub path: Utf8PathBuf,
     /// `None` is a file that these options leave out.
@@ -114,10 +122,12 @@ impl Layout {
             }
             plan.set(path.clone(), Some(content.clone()))?;
         }
+        self.server.iter().try_for_each(|server| server.install(plan))?;
         self.entries.iter().try_for_each(|ours| shared::add(plan, &self.hooks_file, &Entries(ours)))
     }
 
     pub fn uninstall(&self, plan: &mut Plan) -> Result<()> {
+        self.server.iter().try_for_each(|server| server.uninstall(plan))?;
         self.entries.iter().try_for_each(|ours| shared::remove(plan, &self.hooks_file, &Entries(ours)))?;
         for (path, _) in self.files.iter().filter(|(path, _)| is_marked(path)) {
             plan.remove(path.clone(), path.parent().unwrap_or(path));

@@ -5,6 +5,7 @@ pub mod invocation;
 mod json;
 pub mod layout;
 pub mod leftovers;
+pub mod mcp_server;
 pub mod plan;
 pub mod programs;
 pub mod rules;

@@ -13,6 +13,8 @@ use crate::sys::files::{self, Mode};
 #[derive(Default)]
 pub struct Plan {
     edits: Vec<(Utf8PathBuf, Edit)>,
+    /// What goes in and out of a file that is not JSON.
+    details: Vec<(Utf8PathBuf, String)>,
 }
 
 enum Edit {
@@ -42,6 +44,12 @@ impl Plan {
 
     pub fn extend(&mut self, other: Self) {
         self.edits.extend(other.edits);
+        self.details.extend(other.details);
+    }
+
+    /// Adds a line for `describe` to show under this file.
+    pub fn add_detail(&mut self, path: &Utf8Path, line: String) {
+        self.details.push((files::with_native_separators(path), line));
     }
 
     /// Makes a file hold `new`, or not exist.
@@ -85,6 +93,7 @@ impl Plan {
                     lines.extend(changes.iter().map(|change| format!("  {change}")));
                 }
             }
+            lines.extend(self.details.iter().filter(|(file, _)| file == path).map(|(_, line)| format!("  {line}")));
         }
         lines.join("\n")
     }

@@ -7,6 +7,7 @@ use super::plan::Plan;
 use super::shared::{self, Share};
 use crate::sys::error::Result;
 
+/// The rules that let a host's agents run `afkswitch msg`, and the file that they go in.
 pub struct Rules {
     pub path: Utf8PathBuf,
     /// JSON joins the user's settings. Anything else is a file of our own.

@@ -4,30 +4,35 @@ use serde_json::json;
 
 use crate::hosts::{GATE, Terminal, bash, claude, machine, npm, tool};
 use crate::model::{Step, say};
-use crate::support::{has, run, until};
+use crate::support::{Scratch, has, run, until};
 
 const ALLOW: &[&str] = &["--allowedTools", "Bash"];
 const PLUGIN: &str = "home/.claude/skills/afkswitch";
 
-#[test]
-fn the_module_type_checks_and_passes_its_own_tests() {
-    let machine = machine(&[]);
-    let plugin = machine.text_path(PLUGIN);
+/// Type-checks an installed plugin against the host's own declarations, and has the host run `tests` on it.
+pub fn check_module(machine: &Scratch, folder: &str, module: &str, tests: &str) {
+    let plugin = machine.text_path(folder);
     // The host writes its type declarations beside a module when a terminal session loads it.
-    let (terminal, _model) = Terminal::claude(&machine, "proj", &["--plugin-dir", &plugin]);
-    until("the types are written", || machine.path(PLUGIN).join("tsconfig.json").exists());
+    let (terminal, _model) = Terminal::claude(machine, "proj", &["--plugin-dir", &plugin]);
+    until("the types are written", || machine.path(folder).join("tsconfig.json").exists());
     drop(terminal);
     let tsc = npm("typescript/bin/tsc");
     let checked =
         run(&mut machine.program(tool("node"), &[tsc.to_str().unwrap(), "-p", &plugin, "--listFiles"]), "").ok();
-    has(&checked, &["hooks/switch.tsx"]);
+    has(&checked, &[module]);
 
-    machine.write(&format!("{PLUGIN}/tests/switch.test.ts"), include_str!("switch.test.ts"));
-    let tested = run(&mut claude(&machine, &["plugin", "test", &plugin]), "");
+    machine.write(&format!("{folder}/tests/module.test.ts"), tests);
+    let tested = run(&mut claude(machine, &["plugin", "test", &plugin]), "");
     assert_eq!(tested.code, Some(0), "{}{}", tested.stdout, tested.stderr);
-    has(&(tested.stdout + &tested.stderr), &["6 pass", "0 fail"]);
+    let count = tests.lines().filter(|line| line.starts_with("test(")).count();
+    has(&(tested.stdout + &tested.stderr), &[&format!(" {count} pass"), "0 fail"]);
+    std::fs::remove_dir_all(machine.path(folder).join("tests")).unwrap();
+}
 
-    std::fs::remove_dir_all(machine.path(PLUGIN).join("tests")).unwrap();
+#[test]
+fn the_module_type_checks_and_passes_its_own_tests() {
+    let machine = machine(&[]);
+    check_module(&machine, PLUGIN, "hooks/switch.tsx", include_str!("switch.test.ts"));
     machine.run(&["uninstall"]).ok();
     assert!(!machine.path(PLUGIN).exists(), "{:?}", machine.files(PLUGIN).keys());
 }

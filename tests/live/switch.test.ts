@@ -17,6 +17,7 @@ async function session($, on, disk) {
   on('session.start', (_, e) => ({ cwd: e.cwd }))
   on('session.id', () => ({ value: 'own' }))
   on('command.register', (_, e) => ({ value: { command: e.name } }))
+  on('ui.render', { component: 'AbovePrompt', plugin: BAND.plugin }, ($, e) => h($.ui.resolve(e).Text, {}, 'drawn beneath'))
   on('ui.log', () => ({ value: undefined }))
   on('fs.read', (_, e) => (world.disk !== undefined && e.path === '/home/user/.afkswitch/state.json' ? { value: world.disk } : { deny: 'ENOENT' }))
   on('process.run', async (_, e) => {
@@ -49,6 +50,11 @@ test('the line follows the file, and a note stays on one line', async ($, on) =>
   world.disk = '\ufeff' + state('afk', 'dinner\nthen bed', { version: 1, generation: undefined })
   await world.clock.advance(500)
   expect(await world.line()).toMatch(/● away.*dinner then bed/)
+})
+
+test('what another plugin draws in the same row stays, under the switch', async ($, on) => {
+  const world = await session($, on, state('available'))
+  expect(await world.line()).toMatch(/○ present.*drawn beneath/s)
 })
 
 test('a double press saves once', async ($, on) => {

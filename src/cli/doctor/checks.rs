@@ -9,7 +9,6 @@ use serde_json::Value;
 
 use crate::host_api::setup::Probe;
 use crate::hosts::installed::{self, Site};
-use crate::install::layout::Options;
 use crate::install::plan::Plan;
 use crate::install::programs::Programs;
 use crate::presence::change;
@@ -89,7 +88,7 @@ fn state() -> Check {
 fn installation(site: &Site) -> Result<Vec<Check>> {
     let (host, project) = (site.host, site.options.project);
     // Hooks that messaging lacks are a finding of their own.
-    let options = Options { messaging: site.options.messaging && !site.lacks_ring(), ..site.options.clone() };
+    let options = site.options_without_gaps();
     let layout = host.setup.layout(&options)?;
     let reinstall =
         format!("Run `afkswitch install --host {}{}`.", host.name(), if project { " --project" } else { "" });

@@ -50,6 +50,7 @@ impl Setup for ConfigFolder {
             hooks_file: config.join("hooks.json"),
             entries: Some(programs.fill(include_str!("../../../hooks/antigravity.json"))),
             files: Vec::new(),
+            server: None,
             next: "Restart Antigravity, check that `agy -p /hooks` lists afkswitch, then type /afk. \
                This host is experimental and unverified: afkswitch has not been run in the real host.",
         })

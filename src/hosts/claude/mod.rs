@@ -3,6 +3,7 @@
 mod agents;
 mod events;
 mod hook;
+mod modules;
 mod sessions;
 mod settings;
 mod setup;

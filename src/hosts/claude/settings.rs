@@ -17,7 +17,7 @@ const MANAGED: &str = if cfg!(target_os = "macos") {
 
 type Layer = (Utf8PathBuf, Value);
 
-/// For a session that starts in one folder. In each list, a later file wins.
+/// The settings of a session that starts in one folder. In each list, a later file wins.
 pub struct Settings {
     user: Vec<Layer>,
     project: Vec<Layer>,
@@ -104,6 +104,12 @@ impl Settings {
         }
         found.extend(self.environment());
         found
+    }
+
+    /// Whether the host would load the module of the plugin with this id.
+    pub fn loads_module(&self, plugin: &str) -> bool {
+        let is_banned = last(self.managed.iter(), "/allowManagedModsOnly").is_some_and(|(_, value)| *value != false);
+        !is_banned && self.obstacles(&[plugin.into()]).is_empty()
     }
 
     fn environment(&self) -> Vec<Error> {

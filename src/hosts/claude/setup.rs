@@ -6,14 +6,14 @@ use std::time::SystemTime;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
+use super::modules;
 use super::settings::Settings;
-use crate::host_api::setup::{Probe, Setup};
+use crate::host_api::setup::{Probe, Setup, StandbySupport};
 use crate::hosts::handlers;
 use crate::install::layout::{self, Folder, Layout, Options};
 use crate::install::rules::Rules;
 use crate::install::shell::Shell;
 use crate::sys::error::{Error, ErrorCode, Result};
-use crate::sys::text::json_string;
 use crate::sys::worktree::Worktree;
 use crate::sys::{env, files};
 
@@ -23,6 +23,7 @@ const FOLDER: &str = "skills/afkswitch";
 /// The name of the plugin in that folder when it only adds to the marketplace's.
 const EXTRAS: &str = "afkswitch-extras";
 
+/// The setup for Claude Code, which gets a plugin, and a second one for the phone.
 pub struct Plugin;
 
 impl Setup for Plugin {
@@ -45,24 +46,24 @@ impl Setup for Plugin {
         if let (false, Some(hooks)) = (options.switch, hooks.as_object_mut()) {
             hooks.shift_remove("modules");
         }
-        let program = format!("const AFKSWITCH = {}", json_string(options.programs.afkswitch.as_str()));
-        let switch = include_str!("../../../hooks/switch.tsx").replace("const AFKSWITCH = 'afkswitch'", &program);
         let manifest = include_str!("../../../manifests/claude/plugin.json");
         let manifest = if is_main { manifest.into() } else { manifest.replacen("afkswitch", EXTRAS, 1) };
-        let files = vec![
+        let mut files = vec![
             // The paths in here are this machine's.
             (".gitignore", options.project.then(|| "*\n".into())),
             ("commands/afk.md", is_main.then(|| include_str!("../../../commands/afk.md").into())),
             ("commands/back.md", is_main.then(|| include_str!("../../../commands/back.md").into())),
-            ("hooks/switch.tsx", (is_main && options.switch).then_some(switch)),
             ("hooks/claude.json", (!parts.is_empty()).then(|| files::pretty_json(&hooks))),
             (".claude-plugin/plugin.json", (!parts.is_empty()).then_some(manifest)),
         ];
+        files.extend(modules::switch_files(&options.programs, is_main && options.switch));
         Ok(Layout {
             hooks_file: path.join("hooks/claude.json"),
             entries: None,
             files: Vec::new(),
-            folders: vec![Folder { path, files, generated: &[".claude-plugin/types", "tsconfig.json"] }],
+            // The main plugin is removed last, since the folders that were made for it go with it once they are empty.
+            folders: vec![modules::phone_plugin(&path, options), Folder { path, files, generated: modules::GENERATED }],
+            server: None,
             next: "Start Claude Code, and restart any session that is running. Then type /afk to leave and /back to return.",
         })
     }
@@ -135,7 +136,19 @@ impl Setup for Plugin {
 
     fn has_switch(&self, layout: &Layout) -> bool {
         let hooks = files::read_json::<Value>(&layout.hooks_file).ok().flatten();
-        !is_whole(&layout.folders[0].path) || hooks.is_none_or(|hooks| hooks.get("modules").is_some())
+        let is_main_installed = layout.folders.last().is_some_and(|main| is_whole(&main.path));
+        !is_main_installed || hooks.is_none_or(|hooks| hooks.get("modules").is_some())
+    }
+
+    fn standby(&self, layout: &Layout) -> StandbySupport {
+        let reach = folder().map(|config| Settings::in_reach(&config)).unwrap_or_default();
+        if !layout.folders.iter().any(|folder| modules::is_phone_plugin(&folder.path)) {
+            StandbySupport::Missing
+        } else if reach.iter().all(|settings| settings.loads_module(modules::PHONE_PLUGIN_ID)) {
+            StandbySupport::Installed
+        } else {
+            StandbySupport::TurnedOff
+        }
     }
 
     /// One that was installed for another project is on the host's list too, but is not enabled here.

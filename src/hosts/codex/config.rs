@@ -3,26 +3,12 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
-use crate::sys::error::{Error, ErrorCode, Result};
+use crate::install::mcp_server::read_toml;
+use crate::sys::error::{Error, Result};
 use crate::sys::worktree::Worktree;
 use crate::sys::{env, files};
 
-/// A missing file reads as empty.
-pub fn read(path: &Utf8Path) -> Result<Value> {
-    let bytes = files::read(path)?.unwrap_or_default();
-    let toml = files::without_bom(&bytes);
-    toml::from_slice(toml).map_err(|cause| {
-        let line =
-            1 + toml.iter().take(cause.span().map_or(0, |span| span.start)).filter(|&&byte| byte == b'\n').count();
-        Error::new(
-            ErrorCode::InvalidFile,
-            format!("cannot parse {path}: {} at line {line}", cause.message()),
-            "Correct it.",
-        )
-    })
-}
-
-/// For a session that starts in the current folder. A later file wins.
+/// The configuration files of a session that starts in the current folder. A later file wins.
 pub struct ConfigStack(Vec<(Utf8PathBuf, Value)>);
 
 impl ConfigStack {
@@ -32,10 +18,11 @@ impl ConfigStack {
             None => "/etc/codex".into(),
         };
         let user = home.join("config.toml");
-        let project = trusted_folders(&read(&user)?)?.into_iter().rev().map(|folder| folder.join(".codex/config.toml"));
+        let project =
+            trusted_folders(&read_toml(&user)?)?.into_iter().rev().map(|folder| folder.join(".codex/config.toml"));
         let managed = ["managed_config.toml", "requirements.toml"].map(|name| system.join(name));
         let paths = [system.join("config.toml"), user].into_iter().chain(project).chain(managed);
-        paths.map(|path| read(&path).map(|config| (path, config))).collect::<Result<_>>().map(Self)
+        paths.map(|path| read_toml(&path).map(|config| (path, config))).collect::<Result<_>>().map(Self)
     }
 
     /// The file that turns a setting off, or `Some(None)` if one turns it on.

@@ -1,12 +1,14 @@
-//! Our skills and hooks in Codex.
+//! Our skills, hooks and MCP server in Codex.
 
 use camino::Utf8PathBuf;
+use serde_json::{Map, Value};
 
-use super::config::{self, ConfigStack};
+use super::config::ConfigStack;
 use super::hook_file;
-use crate::host_api::setup::{Probe, Setup};
+use crate::host_api::setup::{Probe, Setup, StandbySupport};
 use crate::hosts::handlers;
 use crate::install::layout::{self, Folder, Layout, Options};
+use crate::install::mcp_server::{McpServer, read_toml};
 use crate::install::rules::Rules;
 use crate::install::shell::Shell;
 use crate::sys::env;
@@ -14,6 +16,7 @@ use crate::sys::error::{Error, Result};
 
 const SHELL: Shell = if cfg!(windows) { Shell::PowerShell } else { Shell::System };
 
+/// The setup for Codex, which gets skills and hooks and no plugin.
 pub struct Skills;
 
 impl Setup for Skills {
@@ -42,16 +45,28 @@ impl Setup for Skills {
             files: Vec::new(),
             hooks_file: home.join("hooks.json"),
             entries: Some(options.programs.fill_all(&hooks, SHELL)),
+            server: Some(McpServer {
+                path: home.join("config.toml"),
+                wanted: options.standby.then(|| standby_server(options)),
+            }),
             next: "Start Codex and trust the new hooks when it asks, or in /hooks: it silently skips hooks that you have not \
                trusted. Then type $afk to leave and $back to return.",
         })
+    }
+
+    fn standby(&self, layout: &Layout) -> StandbySupport {
+        match layout.server.as_ref().and_then(McpServer::found) {
+            None => StandbySupport::Missing,
+            Some(server) if server["enabled"] == false => StandbySupport::TurnedOff,
+            Some(_) => StandbySupport::Installed,
+        }
     }
 
     fn rivals(&self) -> Vec<Error> {
         let Ok(home) = folder() else { return Vec::new() };
         let skills = [Ok(home.join("skills")), env::home().map(|user| user.join(".agents/skills"))];
         let mut rivals: Vec<_> = skills.iter().flatten().flat_map(|skills| layout::rival_skills(skills)).collect();
-        let config = config::read(&home.join("config.toml")).unwrap_or_default();
+        let config = read_toml(&home.join("config.toml")).unwrap_or_default();
         for (id, plugin) in config["plugins"].as_object().into_iter().flatten() {
             if id.starts_with("afkswitch@") && plugin["enabled"] != false {
                 let what = format!("the Python AFKSwitch ({id}) also claims $afk and $back");
@@ -65,7 +80,7 @@ impl Setup for Skills {
         let home = folder()?;
         let layers = ConfigStack::read(&home)?;
         let mut found = layers.obstacles();
-        found.extend(hook_file::obstacle(&home, &config::read(&home.join("config.toml"))?)?);
+        found.extend(hook_file::obstacle(&home, &read_toml(&home.join("config.toml"))?)?);
         #[cfg(unix)]
         if crate::presence::state::has_messaging(&env::state_dir()?) {
             found.extend(layers.path_obstacle());
@@ -81,6 +96,13 @@ impl Setup for Skills {
         let text = include_str!("../../../manifests/codex/afkswitch.rules");
         Ok(Some(Rules { path: folder()?.join("rules/afkswitch.rules"), text }))
     }
+}
+
+/// Codex starts an MCP server with each thread, outside the sandbox and with no model request. Ours has no tools.
+fn standby_server(options: &Options) -> Map<String, Value> {
+    let fixed: Map<String, Value> =
+        toml::from_str(include_str!("../../../manifests/codex/server.toml")).expect("the embedded table is TOML");
+    [("command".into(), options.programs.afkswitch.as_str().into())].into_iter().chain(fixed).collect()
 }
 
 pub fn folder() -> Result<Utf8PathBuf> {

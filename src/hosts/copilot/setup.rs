@@ -42,6 +42,7 @@ impl Setup for HookFile {
             files: vec![(home.join(HOOKS_FILE), hooks)],
             hooks_file: home.join(HOOKS_FILE),
             entries: None,
+            server: None,
             next: "Start Copilot CLI, and restart any session that is running. Then type /afk to leave and /back to return. \
                In the middle of a turn, type !afkswitch afk instead.",
         })

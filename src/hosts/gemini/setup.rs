@@ -46,6 +46,7 @@ impl Setup for Extension {
             folders: vec![Folder { path, files, generated: &[] }],
             files: skills::ALL.iter().map(command).collect(),
             entries: None,
+            server: None,
             next: "Start Gemini CLI, and restart any session that is running. Then type /afk to leave and /back to return.",
         })
     }

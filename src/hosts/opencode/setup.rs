@@ -34,6 +34,7 @@ impl Setup for PluginFile {
             files: vec![(path.clone(), plugin)],
             hooks_file: path,
             entries: None,
+            server: None,
             next: "Start opencode, and restart any session that is running. Then type /afk to leave and /back to return.",
         })
     }
