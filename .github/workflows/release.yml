@@ -6,7 +6,19 @@ permissions:
   contents: read
 
 jobs:
+  tag:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - run: .ci/check-tag "$GITHUB_REF_NAME"
+
+  test:
+    needs: tag
+    uses: ./.github/workflows/test.yml
+
+  # Each archive is built on a machine that can run it.
   build:
+    needs: tag
     strategy:
       matrix:
         include:
@@ -14,7 +26,7 @@ jobs:
           - { os: ubuntu-latest, target: x86_64-unknown-linux-gnu, container: "rust:1-bookworm" }
           - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, container: "rust:1-bookworm" }
           - { os: macos-latest, target: aarch64-apple-darwin }
-          - { os: macos-latest, target: x86_64-apple-darwin }
+          - { os: macos-15-intel, target: x86_64-apple-darwin }
           - { os: windows-latest, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
     container: ${{ matrix.container }}
@@ -25,24 +37,15 @@ jobs:
       TARGET: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v6
-      - run: rustup target add "$TARGET"
-      - run: cargo build --locked --release --target "$TARGET"
-      # afkswitch itself stays dynamic, because a static glibc cannot look up host names reliably.
-      - if: runner.os == 'Linux'
-        run: .ci/static-hook "$TARGET"
-      - name: Pack
-        run: |
-          exe=${{ runner.os == 'Windows' && '.exe' || '' }}
-          mkdir "afkswitch-$TARGET"
-          cp "target/$TARGET/release/afkswitch$exe" "target/$TARGET/release/presence-hook$exe" LICENSE README.md "afkswitch-$TARGET"
-          tar -czf "afkswitch-$TARGET.tar.gz" "afkswitch-$TARGET"
+      - run: .ci/release-archive "$TARGET"
+      - run: .ci/try-archive "target/afkswitch-$TARGET.tar.gz" "${GITHUB_REF_NAME#v}"
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
-          path: afkswitch-*.tar.gz
+          path: target/afkswitch-*.tar.gz
 
   publish:
-    needs: build
+    needs: [test, build]
     runs-on: ubuntu-latest
     permissions:
       contents: write

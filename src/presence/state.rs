@@ -77,7 +77,7 @@ pub fn messaging_file(dir: &Utf8Path) -> Utf8PathBuf {
 }
 
 pub fn has_messaging(dir: &Utf8Path) -> bool {
-    cfg!(feature = "msg") && messaging_file(dir).is_file()
+    cfg!(feature = "phone-notice") && messaging_file(dir).is_file()
 }
 
 pub fn read(dir: &Utf8Path) -> Result<Found> {

@@ -143,3 +143,15 @@ fn the_binary_holds_no_clap_network_or_sqlite_code() {
         assert!(holds(crate::support::AFKSWITCH, text) && !holds(HOOK, text), "{text}");
     }
 }
+
+/// A release builds the hook without that feature, beside an `afkswitch` that has it.
+#[test]
+fn what_the_hook_says_does_not_depend_on_the_msg_feature() {
+    for folder in ["src/hook", "src/presence"] {
+        for entry in std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir().unwrap() {
+            let path = entry.unwrap().path();
+            let code = if path.is_file() { std::fs::read_to_string(&path).unwrap() } else { String::new() };
+            assert!(!code.contains(r#"cfg!(feature = "msg")"#), "{path:?} should test for `phone-notice`");
+        }
+    }
+}
