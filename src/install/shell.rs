@@ -24,7 +24,7 @@ impl Shell {
     pub fn argv(self, line: &str) -> Vec<String> {
         let shell: &[&str] = match self {
             Self::System => &platform::SHELL,
-            Self::PowerShell => &["powershell.exe", "-NoProfile", "-Command"],
+            Self::PowerShell => &["powershell", "-NoProfile", "-Command"],
         };
         shell.iter().chain([&line]).map(|&word| word.into()).collect()
     }

@@ -27,3 +27,7 @@ mod slash;
 mod state;
 #[path = "../support/mod.rs"]
 mod support;
+#[cfg(feature = "msg")]
+mod tls;
+#[cfg(windows)]
+mod windows;

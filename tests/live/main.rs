@@ -23,6 +23,7 @@ mod subagents;
 #[path = "../support/mod.rs"]
 mod support;
 mod switch;
+mod telegram_types;
 #[cfg(target_os = "linux")]
 mod watch;
 #[cfg(target_os = "linux")]

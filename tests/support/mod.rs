@@ -36,15 +36,32 @@ pub struct Scratch {
 impl Scratch {
     pub fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let root = if cfg!(unix) { dir.path().canonicalize().unwrap() } else { dir.path().to_owned() };
+        let root = dunce::canonicalize(dir.path()).unwrap();
         let mut scratch = Self { _dir: dir, root, env: BTreeMap::new() };
         for (name, folder) in [("HOME", "home"), ("USERPROFILE", "home"), ("PATH", "bin"), ("TMPDIR", "tmp")] {
             fs::create_dir_all(scratch.path(folder)).unwrap();
             scratch.set(name, &scratch.text_path(folder));
         }
         scratch.set("TZ", "UTC");
+        if cfg!(windows) {
+            scratch.add_windows_variables();
+        }
         scratch.repository("proj", "main");
         scratch
+    }
+
+    /// Windows cannot open a socket or run a shell without these, and every Windows has PowerShell on its PATH.
+    fn add_windows_variables(&mut self) {
+        for name in ["SystemRoot", "ComSpec", "PATHEXT"] {
+            self.set(name, &std::env::var(name).unwrap());
+        }
+        for name in ["TEMP", "TMP"] {
+            self.set(name, &self.text_path("tmp"));
+        }
+        let path = std::env::var_os("PATH").unwrap();
+        let has_powershell = |folder: &PathBuf| folder.join("powershell.exe").is_file();
+        let powershell = std::env::split_paths(&path).find(has_powershell).expect("PowerShell is on PATH");
+        self.set("PATH", &format!("{};{}", self.text_path("bin"), powershell.display()));
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
@@ -53,7 +70,7 @@ impl Scratch {
 
     pub fn path(&self, relative: &str) -> PathBuf {
         assert!(!relative.starts_with('/'), "{relative} is outside the scratch machine");
-        self.root.join(relative)
+        self.root.join(relative).components().collect()
     }
 
     pub fn text_path(&self, relative: &str) -> String {
@@ -107,7 +124,38 @@ impl Scratch {
         run(copy.env("PATH", "/usr/bin:/bin"), "").ok();
     }
 
-    /// A stand-in program on PATH.
+    /// Adds `.exe` to the name.
+    #[cfg(windows)]
+    pub fn copy_program(&self, from: impl AsRef<Path>, relative: &str) {
+        self.write(&format!("{relative}.exe"), fs::read(from).unwrap());
+    }
+
+    /// Puts both of our programs in a folder. On Unix they are links, as a package manager would leave them.
+    pub fn put_programs_in(&self, folder: &str) {
+        for (program, name) in [(AFKSWITCH, "afkswitch"), (HOOK, "presence-hook")] {
+            #[cfg(unix)]
+            self.link(program, &format!("{folder}/{name}"));
+            #[cfg(windows)]
+            self.copy_program(program, &format!("{folder}/{name}"));
+        }
+    }
+
+    /// A stand-in program on PATH that prints whatever the file at `relative` then holds.
+    pub fn program_that_prints_file(&self, name: &str, relative: &str) {
+        #[cfg(unix)]
+        self.script(name, &format!("cat '{}'", self.text_path(relative)));
+        #[cfg(windows)]
+        self.write(&format!("bin/{name}.cmd"), format!("@type \"{}\"\r\n", self.text_path(relative)));
+    }
+
+    /// A stand-in program on PATH that prints `text`.
+    pub fn program_that_prints(&self, name: &str, text: &str) {
+        let file = format!("bin/{name}.output");
+        self.write(&file, text);
+        self.program_that_prints_file(name, &file);
+    }
+
+    /// A stand-in program on PATH. A test that can do with the two above also runs on Windows.
     #[cfg(unix)]
     pub fn script(&self, name: &str, body: &str) {
         self.copy_program(

@@ -152,7 +152,8 @@ fn answers(probe: &Probe) -> Check {
         .env("PATH", "")
         .current_dir(&dir);
     let started = Instant::now();
-    let output = process::run(&mut command, probe.payload.as_bytes(), Duration::from_secs(5));
+    // PowerShell can take many seconds to start on a busy machine, and that is no fault of the hook's.
+    let output = process::run(&mut command, probe.payload.as_bytes(), Duration::from_secs(30));
     let took = started.elapsed();
     let output = output.map_err(|cause| silent(cause.to_string()))?;
     let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();

@@ -24,7 +24,12 @@ impl Setup for ConfigFolder {
 
     fn layout(&self, options: &Options) -> Result<Layout> {
         let config = folder()?;
-        let program = MODEL_SHELL.program(options.programs.afkswitch.as_str());
+        // On Windows the host is reported to fail on a program in quotes, which a path with a space would need.
+        let programs = Programs {
+            afkswitch: platform::without_spaces(&options.programs.afkswitch),
+            hook: platform::without_spaces(&options.programs.hook),
+        };
+        let program = MODEL_SHELL.program(programs.afkswitch.as_str());
         let skill = |name: &str, text: &str| {
             let text = text.replace("{quoting}", platform::QUOTING).replace("{afkswitch}", &program);
             Folder { path: config.join("skills").join(name), files: vec![("SKILL.md", Some(text))], generated: &[] }
@@ -34,11 +39,6 @@ impl Setup for ConfigFolder {
             path: config.join("plugins").join("afkswitch"),
             files: vec![("plugin.json", None), ("skills/afk/SKILL.md", None), ("skills/back/SKILL.md", None)],
             generated: &[],
-        };
-        // On Windows the host is reported to fail on a program in quotes, which a path with a space would need.
-        let programs = Programs {
-            afkswitch: platform::without_spaces(&options.programs.afkswitch),
-            hook: platform::without_spaces(&options.programs.hook),
         };
         Ok(Layout {
             folders: vec![

@@ -20,9 +20,9 @@ const MANAGED: &str = if cfg!(windows) {
 /// `hooks` is our hook file.
 pub fn find(home: &Utf8Path, hooks: &Value) -> Result<Vec<Error>> {
     let root = Worktree::around(&env::cwd()?).root;
-    let project = [".claude", ".github/copilot"]
+    let project = [root.join(".claude"), root.join(".github").join("copilot")]
         .into_iter()
-        .flat_map(|folder| ["settings.json", "settings.local.json"].map(|name| root.join(folder).join(name)));
+        .flat_map(|folder| ["settings.json", "settings.local.json"].map(|name| folder.join(name)));
     let layers = Layers::read([home.join("settings.json")].into_iter().chain(project))?;
 
     let mut found = Vec::new();

@@ -1,6 +1,6 @@
 //! Our hook file and skills in Copilot CLI.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::hook::{arguments_block, folder};
 use super::obstacles;
@@ -11,8 +11,6 @@ use crate::install::layout::{self, Folder, Layout, Options};
 use crate::sys::error::{Error, Result};
 use crate::sys::worktree::Worktree;
 use crate::sys::{env, files};
-
-const HOOKS_FILE: &str = "hooks/afkswitch.json";
 
 /// The host runs no hook for a command that is typed while it works, and hands the model the skill anyway.
 const MID_TURN: &str = "With no answer, also tell them that a command typed in the middle of a turn is never saved";
@@ -39,8 +37,8 @@ impl Setup for HookFile {
         };
         Ok(Layout {
             folders: skills::ALL.iter().map(skill).collect(),
-            files: vec![(home.join(HOOKS_FILE), hooks)],
-            hooks_file: home.join(HOOKS_FILE),
+            files: vec![(hooks_file(&home), hooks)],
+            hooks_file: hooks_file(&home),
             entries: None,
             server: None,
             next: "Start Copilot CLI, and restart any session that is running. Then type /afk to leave and /back to return. \
@@ -53,7 +51,7 @@ impl Setup for HookFile {
     }
 
     fn rivals(&self) -> Vec<Error> {
-        let Some(home) = folder().ok().filter(|home| home.join(HOOKS_FILE).exists()) else { return Vec::new() };
+        let Some(home) = folder().ok().filter(|home| hooks_file(home).exists()) else { return Vec::new() };
         let project =
             env::cwd().map(|cwd| Worktree::around(&cwd).root).ok().filter(|root| Ok(root) != env::home().as_ref());
         let theirs = project.iter().flat_map(|root| [".github", ".agents", ".claude"].map(|name| root.join(name)));
@@ -68,6 +66,10 @@ impl Setup for HookFile {
 
     fn obstacles(&self) -> Result<Vec<Error>> {
         let home = folder()?;
-        obstacles::find(&home, &files::read_json(&home.join(HOOKS_FILE))?.unwrap_or_default())
+        obstacles::find(&home, &files::read_json(&hooks_file(&home))?.unwrap_or_default())
     }
+}
+
+fn hooks_file(home: &Utf8Path) -> Utf8PathBuf {
+    home.join("hooks").join("afkswitch.json")
 }

@@ -20,7 +20,8 @@ pub fn find(home: &Utf8Path) -> Result<Vec<Error>> {
     let system = Utf8PathBuf::from(env::var("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or(SYSTEM.into()));
     let defaults = env::var("GEMINI_CLI_SYSTEM_DEFAULTS_PATH");
     let defaults = defaults.map_or(system.with_file_name("system-defaults.json"), Into::into);
-    let layers = Layers::read([defaults, home.join("settings.json"), cwd.join(".gemini/settings.json"), system])?;
+    let layers =
+        Layers::read([defaults, home.join("settings.json"), cwd.join(".gemini").join("settings.json"), system])?;
 
     let mut found = Vec::new();
     if let Some((path, Value::Bool(false))) = layers.winner("/hooksConfig/enabled") {
@@ -37,7 +38,8 @@ pub fn find(home: &Utf8Path) -> Result<Vec<Error>> {
         let what = format!("{path} allows only some extensions, and ours cannot be one of them");
         found.push(Error::broken(what, "Remove `security.allowedExtensions` from it."));
     }
-    let enablement: Value = files::read_json(&home.join("extensions/extension-enablement.json"))?.unwrap_or_default();
+    let enablement: Value =
+        files::read_json(&home.join("extensions").join("extension-enablement.json"))?.unwrap_or_default();
     let rules = enablement["afkswitch"]["overrides"].as_array().into_iter().flatten().filter_map(Value::as_str);
     // The last rule that matches wins. Sessions start in other folders too, so the home folder counts as well.
     let is_off =

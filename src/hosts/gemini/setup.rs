@@ -27,7 +27,7 @@ impl Setup for Extension {
     /// In a folder that the user has not trusted, only an extension's hooks run, and only the user's commands load.
     fn layout(&self, options: &Options) -> Result<Layout> {
         let home = folder()?;
-        let path = home.join("extensions/afkswitch");
+        let path = home.join("extensions").join("afkswitch");
         let manifest = json!({"name": "afkswitch", "version": env!("CARGO_PKG_VERSION"), "description": env!("CARGO_PKG_DESCRIPTION")});
         let mut hooks = options.programs.fill_all(&[include_str!("../../../hooks/gemini.json")], SHELL);
         never_block(&mut hooks);
@@ -39,10 +39,10 @@ impl Setup for Extension {
             let prompt = json_string(&format!("{TAG}{}\n{}", skill.name, skill.body()));
             let description = json_string(skill.description());
             let text = format!("# {}\ndescription = {description}\nprompt = {prompt}\n", skills::WRITTEN);
-            (home.join(format!("commands/{}.toml", skill.name)), text)
+            (home.join("commands").join(format!("{}.toml", skill.name)), text)
         };
         Ok(Layout {
-            hooks_file: path.join("hooks/hooks.json"),
+            hooks_file: path.join("hooks").join("hooks.json"),
             folders: vec![Folder { path, files, generated: &[] }],
             files: skills::ALL.iter().map(command).collect(),
             entries: None,
@@ -59,8 +59,8 @@ impl Setup for Extension {
     fn rivals(&self) -> Vec<Error> {
         let (Ok(home), Ok(cwd)) = (folder(), env::cwd()) else { return Vec::new() };
         let rival = |skill: &skills::Skill| {
-            let [ours, theirs] =
-                [&home, &cwd.join(".gemini")].map(|folder| folder.join(format!("commands/{}.toml", skill.name)));
+            let [ours, theirs] = [&home, &cwd.join(".gemini")]
+                .map(|folder| folder.join("commands").join(format!("{}.toml", skill.name)));
             let what = format!("this project has a /{} of its own", skill.name);
             (ours != theirs && ours.exists() && theirs.exists())
                 .then(|| Error::broken(what, format!("Rename {theirs}.")))
@@ -75,7 +75,7 @@ impl Setup for Extension {
     /// A file of the user's tier, because the host ignores what an extension allows.
     fn rules(&self) -> Result<Option<Rules>> {
         let text = include_str!("../../../manifests/gemini/afkswitch.toml");
-        Ok(Some(Rules { path: folder()?.join("policies/afkswitch.toml"), text }))
+        Ok(Some(Rules { path: folder()?.join("policies").join("afkswitch.toml"), text }))
     }
 }
 

@@ -23,7 +23,7 @@ impl Setup for PluginFile {
     }
 
     fn layout(&self, options: &Options) -> Result<Layout> {
-        let path = folder()?.join("plugins/afkswitch.ts");
+        let path = folder()?.join("plugins").join("afkswitch.ts");
         let command = |skill: &skills::Skill| json!({"name": skill.name, "description": skill.description(), "body": skill.body()});
         let commands: Value = skills::ALL.iter().map(command).collect();
         let installed =
@@ -61,7 +61,7 @@ impl Setup for PluginFile {
     /// The host's rules are all in the user's config, to which only a plugin can add from a file of its own.
     fn rules(&self) -> Result<Option<Rules>> {
         let text = include_str!("../../../manifests/opencode/afkswitch-allow.ts");
-        Ok(Some(Rules { path: folder()?.join("plugins/afkswitch-allow.ts"), text }))
+        Ok(Some(Rules { path: folder()?.join("plugins").join("afkswitch-allow.ts"), text }))
     }
 }
 

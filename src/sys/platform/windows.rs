@@ -13,7 +13,7 @@ use windows_sys::Win32::Foundation::{
     ERROR_ACCESS_DENIED, ERROR_INVALID_PARAMETER, ERROR_SHARING_VIOLATION, WAIT_OBJECT_0,
 };
 use windows_sys::Win32::Storage::FileSystem::GetShortPathNameW;
-use windows_sys::Win32::System::Threading::{OpenProcess, PROCESS_SYNCHRONIZE, WaitForSingleObject};
+use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, OpenProcess, PROCESS_SYNCHRONIZE, WaitForSingleObject};
 
 pub const HOME_VARIABLE: &str = "USERPROFILE";
 pub const PROGRAM_SUFFIXES: &[&str] = &[".exe", ".bat", ".cmd"];
@@ -84,6 +84,8 @@ pub fn command_in_folder(folder: &str, command: &str) -> String {
 }
 
 pub fn add_hook_arguments(command: &mut Command, arguments: &[String]) {
+    // The hook gets a hidden console of its own, so a shell cannot change the human's.
+    command.creation_flags(CREATE_NO_WINDOW);
     match arguments {
         // cmd does not understand the `\"` that `Command` writes for a quote. With /s it only drops the outer pair.
         [flag, line] if [command.get_program().to_str(), Some(flag)] == SHELL.map(Some) => {
