@@ -15,7 +15,7 @@ fn afk_reaches_a_new_session(machine: &Scratch) {
 }
 
 #[test]
-#[ignore = "needs the binaries that .ci/packages installs, and that script runs it"]
+#[ignore = "needs the binaries that .ci/install-packages installs, so .ci/run runs it after that script"]
 fn binaries_from_the_crate_and_from_git_work_with_their_source_gone() {
     for source in ["crate", "git"] {
         let machine = bare_machine();
