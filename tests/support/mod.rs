@@ -70,7 +70,7 @@ impl Scratch {
 
     pub fn path(&self, relative: &str) -> PathBuf {
         assert!(!relative.starts_with('/'), "{relative} is outside the scratch machine");
-        self.root.join(relative).components().collect()
+        self.root.join(relative.replace('/', std::path::MAIN_SEPARATOR_STR))
     }
 
     pub fn text_path(&self, relative: &str) -> String {
