@@ -30,7 +30,10 @@ pub fn run(arguments: BriefArguments) -> Result<ExitCode> {
     let dir = env::state_dir()?;
     let found = state::read(&dir)?;
     let absence = found.state().and_then(|state| Absence::latest(&dir, state));
-    let brief = absence.as_ref().map(|absence| Brief::gather(absence, msg::look(absence), None)).unwrap_or_default();
+    let brief = absence
+        .as_ref()
+        .map(|absence| Brief::gather(absence, msg::fetch_open_items(absence), None))
+        .unwrap_or_default();
     if arguments.json {
         let sessions: Vec<_> = brief.sessions.iter().map(|briefed| as_json(briefed, found.state())).collect();
         let phone = brief.sessions.iter().flat_map(|briefed| &briefed.phone).chain(&brief.phone);

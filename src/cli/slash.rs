@@ -60,11 +60,11 @@ fn answer(host: &Host, typed: &Typed) -> Result<(String, String)> {
         // The switch shows only the first line, and this must be seen before leaving.
         message[0] = format!("{} {line}", message[0]);
     }
-    message.extend(presence::sessions(&change, typed.session.as_deref(), Style::PLAIN, msg::recall));
+    message.extend(presence::sessions(&change, typed.session.as_deref(), Style::PLAIN, msg::stored_open_items));
     if change.state.is_away() {
         let step = msg::watch_step(host, flags.transport.as_deref());
         message.extend(step.as_ref().map(|_| "This session will start the watch that listens to your phone.".into()));
-        message.extend(msg::departure(step.is_some()));
+        message.extend(msg::departure_warnings(step.is_some()));
         context.splice(1..1, step);
     }
     match host.wake_steps {

@@ -7,11 +7,11 @@ use crate::sys::error::{Error, ErrorCode, Result};
 
 pub fn end_absence() {}
 
-pub fn look(_absence: &Absence) -> Vec<OpenItem> {
+pub fn fetch_open_items(_absence: &Absence) -> Vec<OpenItem> {
     Vec::new()
 }
 
-pub use look as recall;
+pub use fetch_open_items as stored_open_items;
 
 pub fn usable(_name: Option<&str>) -> Result<&'static str> {
     Err(Error::new(
@@ -25,7 +25,7 @@ pub fn checks(_tries_token: bool) -> Vec<Result<String>> {
     Vec::new()
 }
 
-pub fn departure(_is_starting: bool) -> Vec<String> {
+pub fn departure_warnings(_is_starting: bool) -> Vec<String> {
     Vec::new()
 }
 

@@ -2,12 +2,13 @@
 
 pub mod agent;
 pub mod allow;
-mod chat;
+mod delivery;
 mod health;
 mod on_return;
 mod open_items;
 mod protocol;
-mod runner;
+mod reader;
+mod reader_lock;
 pub mod setup;
 #[cfg(test)]
 mod simulation;
@@ -16,8 +17,8 @@ mod tool_uses;
 pub mod transports;
 pub mod watch;
 
-pub use self::health::{checks, departure, is_listening, listening, usable};
-pub use self::on_return::{end_absence, look, recall};
-pub use self::protocol::signals::Ask;
+pub use self::health::{checks, departure_warnings, is_listening, listening, usable};
+pub use self::on_return::{end_absence, fetch_open_items, stored_open_items};
+pub use self::protocol::questions::Ask;
 pub use self::transports::config::folder as config_folder;
 pub use self::watch::start::step as watch_step;

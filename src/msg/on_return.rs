@@ -1,91 +1,137 @@
-//! The return: the threads learn of it, and the brief learns what nobody has read.
+//! The human's return: the threads learn of it, and the brief learns what nobody has read.
 
 use std::collections::BTreeSet;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use super::chat::Chat;
+use camino::Utf8Path;
+
 use super::open_items;
-use super::protocol::signals::Input;
 use super::protocol::types::Failure;
-use super::store::claims;
-use super::store::locked::LockedThread;
-use super::store::shelf::ThreadStore;
-use super::store::watch_status::WatchStatus;
+use super::reader::Reader;
+use super::store::cache::ThreadCache;
+use super::store::threads::ThreadStore;
+use super::store::watch_status::{self, WatchFile};
+use super::store::{claims, presence};
 use super::transports::{self, Link};
 use crate::presence::absence::Absence;
 use crate::sessions::brief::{OpenItem, OpenItemKind};
+use crate::sys::clock;
 use crate::sys::error::{Error, Result};
-use crate::sys::{clock, env};
 
 /// How long the human waits for the phone's last replies.
-const PATIENCE: Duration = Duration::from_secs(8);
+const LAST_READ_LIMIT: Duration = Duration::from_secs(8);
 
-/// A failure is harmless: a thread learns of the return at its next step too, and a claim lapses with its absence.
+/// Tells the threads of the return, and deletes old ones. A failure is harmless, because a thread also notices the
+/// return at its next change, and a claim holds only in its own absence.
 pub fn end_absence() {
-    let Ok(store) = env::state_dir().map(|dir| ThreadStore { dir }) else { return };
-    let _ = claims::lapse_all();
-    store.prune();
-    for (key, _) in store.all().into_iter().filter(|(_, record)| !record.thread.has_seen_return()) {
-        let _ = LockedThread::open(&store, &key, None, Duration::from_millis(50)).map(|mut desk| desk.run(Input::Look));
+    let Ok(store) = ThreadStore::open() else { return };
+    let _ = claims::expire_all();
+    let mut cache = ThreadCache::default();
+    cache.refresh(&store, presence::last_absence(&store.dir).map_or(0, |last| last.since));
+    for (key, version) in &cache.older {
+        store.delete_if_expired(key, version);
+    }
+    let timeout = Duration::from_millis(50);
+    for (key, _) in cache.sessions.iter().filter(|(_, thread)| !thread.has_seen_return()) {
+        if let Ok(Some(mut thread)) = store.lock_existing(key, timeout) {
+            let _ = thread.save();
+        }
+    }
+    for (transport, _) in cache.main_chats.iter().filter(|(_, chat)| chat.conversation.absence.ended.is_none()) {
+        let _ = store.lock_main_chat(transport, timeout).and_then(|mut chat| chat.save());
     }
 }
 
-/// For the brief, after one last read of the phone.
-pub fn look(absence: &Absence) -> Vec<OpenItem> {
-    gather(absence, |store, transport| {
-        let (store, name, id) = (store.clone(), transport.to_owned(), absence.since.text.clone());
-        let (sender, receiver) = mpsc::channel();
-        std::thread::spawn(move || sender.send(read(&store, &name, &id)));
-        let late = || Failure::Later(format!("{transport} did not answer in time"));
-        receiver.recv_timeout(PATIENCE).unwrap_or_else(|_| Err(late())).map_err(|failure| match failure {
-            Failure::Later(why) | Failure::InDoubt(why) => {
-                format!("{}. Run `afkswitch brief` to look again", why.trim_end_matches('.'))
-            }
-            failure => Error::from(failure).to_string(),
-        })
-    })
+/// What is open between the phone and the sessions, after one last read of the phone.
+pub fn fetch_open_items(absence: &Absence) -> Vec<OpenItem> {
+    gather(absence, read_in_time)
 }
 
 /// The same for a hook, which never uses the network.
-pub fn recall(absence: &Absence) -> Vec<OpenItem> {
-    gather(absence, |_, _| Err("no watch listened to the end. Run `afkswitch brief` in a terminal to look".into()))
+pub fn stored_open_items(absence: &Absence) -> Vec<OpenItem> {
+    gather(absence, |_, _, _| Err("no watch listened to the end. Run `afkswitch brief` in a terminal to look".into()))
 }
 
-fn gather(absence: &Absence, read: impl Fn(&ThreadStore, &str) -> Result<(), String>) -> Vec<OpenItem> {
-    let Ok(store) = env::state_dir().map(|dir| ThreadStore { dir }) else { return Vec::new() };
-    // Later, a watch that runs is waiting for the next absence.
+/// `read` makes the last read of one transport, or says why it could not.
+fn gather(absence: &Absence, read: fn(&Utf8Path, &str, &mut ThreadCache) -> Result<(), String>) -> Vec<OpenItem> {
+    let Ok(store) = ThreadStore::open() else { return Vec::new() };
+    // A watch that is running long after the return is waiting for the next absence.
     if absence.until.is_some_and(|until| clock::seconds_between(until, clock::now()) < 10) {
-        WatchStatus::await_end(&store);
+        watch_status::wait_for_last_read(&store.dir);
     }
-    let threads = store.all().into_values().map(|record| record.thread);
-    let threads = threads.filter(|thread| thread.absence() == absence.since.text);
-    let threads = threads.filter(|thread| thread.posts().next().is_some() || thread.is_sending());
-    let transports: BTreeSet<_> = threads.map(|thread| thread.transport().to_owned()).collect();
-    let vigil = WatchStatus::read(&store);
-    let was_heard =
-        |transport: &str| vigil.completed.as_ref() == Some(&absence.since.text) && vigil.transport == transport;
-    let unread = transports.into_iter().filter_map(|label| {
-        let why = read(&store, &label).err().filter(|_| !was_heard(&label))?;
-        Some(OpenItem { session: None, label, kind: OpenItemKind::CouldNotLook(why) })
-    });
-    let damaged = |error: Error| OpenItem {
-        session: None,
-        label: "A thread".into(),
-        kind: OpenItemKind::CouldNotLook(error.what),
-    };
-    let unread: Vec<_> = unread.chain(store.unreadable().map(damaged)).collect();
-    open_items::items(&store, absence).into_iter().chain(unread).collect()
+    let since = clock::millis(absence.since.at);
+    let mut cache = ThreadCache::default();
+    cache.refresh(&store, since);
+    let watch = WatchFile::read(&store.dir);
+    let mut failures = Vec::new();
+    for transport in transports_used(&cache, absence) {
+        let was_read_by_watch = watch.transport == transport && watch.completed.as_ref() == Some(&absence.since.text);
+        if let Err(why) = read(&store.dir, &transport, &mut cache)
+            && !was_read_by_watch
+        {
+            failures.push(could_not_look(transport, why));
+        }
+    }
+    cache.refresh(&store, since);
+    failures.extend(cache.unreadable.values().map(|error| could_not_look("A thread".into(), error.what.clone())));
+    let mut items = open_items::of_sessions(&cache, absence);
+    items.extend(open_items::unrouted(&cache));
+    items.sort_by(|a, b| a.label.cmp(&b.label));
+    items.extend(failures);
+    items
 }
 
-fn read(store: &ThreadStore, transport: &str, absence: &str) -> Result<(), Failure> {
-    let link = Link::to(transports::named(transport)?)?;
-    if !link.kind.is_direct {
+fn could_not_look(label: String, why: String) -> OpenItem {
+    OpenItem { session: None, label, kind: OpenItemKind::CouldNotLook(why) }
+}
+
+/// The transports on which something was posted, or may have been, in this absence.
+fn transports_used(cache: &ThreadCache, absence: &Absence) -> BTreeSet<String> {
+    let sessions = cache.sessions.values().map(|thread| &thread.conversation);
+    let all = sessions.chain(cache.main_chats.values().map(|chat| &chat.conversation));
+    all.filter(|it| it.absence.id.as_str() == absence.since.text)
+        .filter(|it| !it.outbox.sent.is_empty() || it.outbox.in_doubt().is_some())
+        .map(|it| it.address.transport.clone())
+        .collect()
+}
+
+/// Reads on another thread, so that a request which hangs cannot keep the human waiting.
+fn read_in_time(dir: &Utf8Path, transport: &str, cache: &mut ThreadCache) -> Result<(), String> {
+    let (sender, receiver) = mpsc::channel();
+    let store = ThreadStore::on_disk(dir);
+    let name = transport.to_owned();
+    let mut lent_cache = std::mem::take(cache);
+    std::thread::spawn(move || {
+        let result = read_transport(&store, &name, &mut lent_cache);
+        let _ = sender.send((result, lent_cache));
+    });
+    let result = match receiver.recv_timeout(LAST_READ_LIMIT) {
+        Ok((result, lent_cache)) => {
+            *cache = lent_cache;
+            result
+        }
+        Err(_) => Err(Failure::Later(format!("{transport} did not answer in time"))),
+    };
+    result.map_err(|failure| match failure {
+        Failure::Later(why) | Failure::InDoubt(why) => {
+            format!("{}. Run `afkswitch brief` to look again", why.trim_end_matches('.'))
+        }
+        failure => Error::from(failure).to_string(),
+    })
+}
+
+fn read_transport(store: &ThreadStore, name: &str, cache: &mut ThreadCache) -> Result<(), Failure> {
+    let link = Link::to(transports::named(name)?)?;
+    if !link.kind.is_direct() {
         return Err(Error::broken("only a session can read this transport", "Read its thread yourself.").into());
     }
-    let mut chat = Chat::new(store, &link);
-    link.transport.take_turn(PATIENCE)?;
-    chat.read_all(absence, PATIENCE)?;
-    chat.tidy(PATIENCE);
-    Ok(())
+    let mut reader = Reader::new(store, &link);
+    reader.cache = std::mem::take(cache);
+    let result = reader.read_after_return(LAST_READ_LIMIT);
+    if result.is_ok() {
+        reader.perform_actions(LAST_READ_LIMIT);
+    }
+    *cache = reader.cache;
+    result
 }

@@ -1,7 +1,8 @@
-//! What is still open between the phone and the sessions, for the brief.
+//! What is still open between the phone and the sessions, in the form that the brief takes.
 
-use super::protocol::thread::Thread;
-use super::store::shelf::{self, ThreadStore};
+use super::protocol::session_thread::SessionThread;
+use super::store::cache::ThreadCache;
+use super::store::threads::ThreadStore;
 use super::transports::config::Config;
 use crate::presence::absence::Absence;
 use crate::presence::state;
@@ -10,46 +11,53 @@ use crate::sessions::render;
 use crate::sessions::style::Style;
 use crate::sys::clock;
 
-/// The label of what reached no session.
-const STRAY: &str = "No session";
+/// The sessions' unanswered questions and unread replies.
+pub fn of_sessions(cache: &ThreadCache, absence: &Absence) -> Vec<OpenItem> {
+    cache.sessions.values().flat_map(|thread| of_session(thread, absence)).collect()
+}
 
-pub fn items(store: &ThreadStore, absence: &Absence) -> Vec<OpenItem> {
-    let mut items = Vec::new();
-    for (key, record) in store.all() {
-        let label = if shelf::is_chat(&key) { STRAY } else { record.thread.label() };
-        let item = |kind| OpenItem { session: record.session.session.clone(), label: label.into(), kind };
-        if shelf::is_chat(&key) || record.thread.absence() == absence.since.text {
-            items.extend(open(&record.thread).chain(unread(record.thread.unread())).map(item));
-        } else {
-            // A thread that took no part in the absence can still have been given a reply of it.
-            items.extend(unread(record.thread.unread_since(clock::millis(absence.since.at))).map(item));
-        }
+/// The messages in a main chat that reached no session.
+pub fn unrouted(cache: &ThreadCache) -> Vec<OpenItem> {
+    let mut texts = Vec::new();
+    for chat in cache.main_chats.values() {
+        texts.extend(chat.unrouted.iter().map(|reply| &reply.text));
+        texts.extend(chat.conversation.pending.iter().map(|inbound| &inbound.message.text));
     }
-    items.sort_by(|a, b| a.label.cmp(&b.label));
-    items
+    texts.into_iter().map(|text| OpenItem { session: None, label: "No session".into(), kind: unread(text) }).collect()
 }
 
-fn open(thread: &Thread) -> impl Iterator<Item = OpenItemKind> {
-    thread.unanswered().map(|it| OpenItemKind::Question { text: it.text().into(), is_posted: it.is_posted() })
-}
-
-fn unread(replies: Vec<&str>) -> impl Iterator<Item = OpenItemKind> {
-    replies.into_iter().map(|text| OpenItemKind::Unread(if text.is_empty() { "[an attachment]" } else { text }.into()))
-}
-
-/// A setting that cannot be read lets nothing out.
-pub fn style() -> Style {
-    Style { has_quotes: Config::messaging().and_then(|config| config.is_on("quotes")).unwrap_or(false), ..Style::PLAIN }
+/// How sessions' words are shown on the phone. If the setting cannot be read, none are shown.
+pub fn phone_style() -> Style {
+    let has_quotes = Config::messaging().and_then(|config| config.is_on("quotes")).unwrap_or(false);
+    Style { has_quotes, ..Style::PLAIN }
 }
 
 /// The answer to `status` in the main chat.
-pub fn brief(store: &ThreadStore) -> String {
-    let Some(away) = state::read(&store.dir).ok().and_then(|found| Some(Absence::of(&store.dir, found.absence()?)))
-    else {
-        return String::new();
-    };
-    // The main chat still holds this very `status`, which would be listed as unread.
-    let mut items = items(store, &away);
-    items.retain(|item| item.label != STRAY);
-    render::text(&Brief::gather(&away, items, None), style())
+pub fn brief_for_phone(store: &ThreadStore, cache: &ThreadCache) -> String {
+    let Ok(found) = state::read(&store.dir) else { return String::new() };
+    let Some(away) = found.absence() else { return String::new() };
+    let absence = Absence::of(&store.dir, away);
+    render::text(&Brief::gather(&absence, of_sessions(cache, &absence), None), phone_style())
+}
+
+fn of_session(thread: &SessionThread, absence: &Absence) -> Vec<OpenItem> {
+    let took_part = thread.absence_id().as_str() == absence.since.text;
+    let mut kinds = Vec::new();
+    if took_part {
+        for question in thread.unanswered() {
+            kinds.push(OpenItemKind::Question { text: question.text().into(), is_posted: question.place().is_some() });
+        }
+    }
+    for (text, at) in thread.unread() {
+        // A thread that took no part in the absence can still have been given one of its replies.
+        if took_part || at >= clock::millis(absence.since.at) {
+            kinds.push(unread(text));
+        }
+    }
+    let item = |kind| OpenItem { session: thread.owner.session.clone(), label: thread.label.clone(), kind };
+    kinds.into_iter().map(item).collect()
+}
+
+fn unread(text: &str) -> OpenItemKind {
+    OpenItemKind::Unread(if text.is_empty() { "[an attachment]" } else { text }.into())
 }

@@ -1,19 +1,19 @@
 //! The tool calls of the session that runs this process, as its host recorded them.
 
 use super::protocol::types::Millis;
-use super::store::owner::Caller;
+use super::store::caller::Caller;
 use crate::host_api::host::Host;
 use crate::host_api::tool_use::{ToolLog, ToolUse};
 use crate::hosts;
 use crate::sys::clock;
 use crate::sys::error::{Error, ErrorCode, Result};
 
-/// Whether they can be had, before any is asked for.
+/// Fails if the calls cannot be read in this session.
 pub fn check() -> Result<()> {
     log().map(drop)
 }
 
-/// Those that finished since then, oldest first.
+/// The calls of these tools that have finished since that time, oldest first.
 pub fn since(at: Millis, tools: &[&str]) -> Result<Vec<ToolUse>> {
     let (log, session) = log()?;
     log(&session, tools, clock::from_millis(at))

@@ -216,3 +216,17 @@ pub fn lock(path: &Utf8Path, patience: Duration) -> Result<File> {
         }
     }
 }
+
+/// Whether the file's time is less than `limit` ago. A time in the future is from before the clock was set back, and
+/// counts as now.
+#[cfg(feature = "msg")]
+pub fn is_younger_than(path: &Utf8Path, limit: Duration) -> bool {
+    path.metadata().and_then(|file| file.modified()).is_ok_and(|time| time.elapsed().unwrap_or_default() < limit)
+}
+
+/// Sets the file's time, if it can.
+#[cfg(feature = "msg")]
+#[expect(clippy::disallowed_methods, reason = "Windows needs write access for this, and nothing is written")]
+pub fn set_modified(path: &Utf8Path, time: std::time::SystemTime) {
+    let _ = OpenOptions::new().write(true).open(path).and_then(|file| file.set_modified(time));
+}

@@ -85,7 +85,8 @@ fn no_import_points_the_wrong_way() {
     let depth = |module: &str| LAYERS.iter().position(|layers| layers.contains(&&*layer(module))).unwrap();
     let imports = imports();
     assert!(
-        imports["cli::status"].contains("presence::state") && imports["msg::runner"].contains("msg::protocol::thread")
+        imports["cli::status"].contains("presence::state")
+            && imports["msg::reader"].contains("msg::protocol::main_chat")
     );
     for (module, others) in &imports {
         for other in others {

@@ -1,107 +1,153 @@
-//! The second half of a verb, where the binary reaches the transport: read until there is something to say.
+//! The middle step of a command, on a transport that this binary reaches by itself: waiting for something to say.
+//!
+//! If a watch is listening, or another process holds the reader lock, that process stores this session's replies, and the
+//! command only waits for its thread's file to change.
 
 use std::time::{Duration, Instant};
 
-use super::enter;
 use super::invocation::Invocation;
 use super::outcome::Outcome;
-use super::response::{Listener, Response};
-use crate::msg::chat::Chat;
-use crate::msg::protocol::signals::Input;
-use crate::msg::protocol::types::Failure;
-use crate::msg::store::absence::sleep_while_away;
+use super::response::Listener;
+use crate::msg::protocol::absence::Context;
+use crate::msg::protocol::session_thread::SessionThread;
+use crate::msg::reader::{ReadRequest, Reader};
 use crate::msg::store::claims::{ClaimRequest, Holder};
-use crate::msg::store::locked::LockedThread;
+use crate::msg::store::locked::Locked;
+use crate::msg::store::thread_files::FileVersion;
 use crate::msg::store::watch_status::WatchStatus;
 use crate::msg::transports::Link;
-use crate::msg::transports::interface::IN_LINE;
+use crate::msg::transports::interface::{ReadTime, sleep_while};
 use crate::sys::error::Result;
 
-pub fn run(errand: &Invocation, link: &Link, mut answer: Response) -> Result<()> {
-    let mut chat = Chat::new(errand.store, link);
-    for round in 0.. {
-        answer.ear = match WatchStatus::read(errand.store) {
-            vigil if vigil.listens_to(link.kind.name) && errand.is_away()? => {
-                answer.read_problem = vigil.trouble;
-                Listener::Watch
-            }
-            vigil if vigil.is_running => Listener::Own,
-            _ => Listener::Vacant,
-        };
-        // After a post that met trouble, a read would only meet the same.
-        let is_stuck = answer.blocked.is_some() || (answer.has_unsent && !errand.aim.listens());
-        let is_stirred = match answer.ear {
-            Listener::Watch if round > 0 => await_change(errand).map(|()| false).map_err(Failure::Blocked),
-            Listener::Own | Listener::Vacant if !is_stuck => read_chat(errand, &mut chat, round),
-            _ => Ok(false),
-        };
-        let mut desk = errand.desk()?.with(link);
-        if desk.is_new {
-            return errand.output.give(&Response { outcome: answer.outcome.or(Some(Outcome::Unopened)), ..answer });
+/// How often a waiting command tries again to send a post that is delayed.
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+
+pub fn run<'a>(invocation: &mut Invocation<'a>, link: &'a Link) -> Result<()> {
+    let mut reader = Reader::new(invocation.store, link);
+    let mut last_send = Instant::now();
+    let mut thread = first_look(invocation, link, &mut reader)?;
+    loop {
+        if thread.is_new {
+            return invocation.respond_without_thread();
         }
-        let is_away = errand.is_away()?;
-        if round > 0 && is_away && desk.is_linked() {
-            answer.flush(&mut desk);
+        let holder = invocation.claim(link, ClaimRequest::Renew)?;
+        if holder != Holder::Caller && invocation.is_away()? && !thread.status.is_closed() {
+            invocation.refusal.get_or_insert(Outcome::Unopened);
         }
-        let read = |desk: &mut LockedThread| link.transport.take_turn(IN_LINE).and_then(|()| desk.read());
-        match is_stirred {
-            Ok(true) => errand.note_read(read(&mut desk).inspect(|_| answer.read_problem = None), &mut answer),
-            Ok(false) if desk.is_linked() => answer.note(desk.settle()),
-            Ok(false) => {}
-            // The thread may be readable though the chat is not.
-            Err(failure) if round == 0 => {
-                errand.note_read(read(&mut desk).map(|stored| answer.note(stored)).and(Err(failure)), &mut answer)
-            }
-            Err(failure) => errand.note_read(Err(failure), &mut answer),
+        if invocation.respond(&mut thread, Some(link), true)? {
+            finish(invocation, link, &mut thread);
+            return Ok(());
         }
-        let holder = enter::holder(errand.store, errand.caller, link, ClaimRequest::Renew)?;
-        if holder != Holder::Us && is_away && !desk.thread.status().is_over() {
-            answer.outcome.get_or_insert(Outcome::Unopened);
-        }
-        if errand.hand_over(&mut desk, &mut answer, true)? {
-            wind_up(errand, link, &mut desk, &answer);
-            break;
+        let version = invocation.store.files.version(&(&invocation.caller.key).into());
+        let has_queued = thread.has_queued();
+        drop(thread);
+
+        thread = wait_for_news(invocation, link, &mut reader, version, has_queued)?;
+        let is_delayed = thread.conversation.outbox.delay.is_some();
+        if invocation.is_away()? && !(is_delayed && last_send.elapsed() < RETRY_INTERVAL) {
+            invocation.send_queued(&mut thread, link);
+            last_send = Instant::now();
         }
     }
+}
+
+fn first_look<'a>(
+    invocation: &mut Invocation<'a>,
+    link: &Link,
+    reader: &mut Reader<'a>,
+) -> Result<Locked<'a, SessionThread>> {
+    find_listener(invocation, link)?;
+    // After a post that met trouble, a read would only meet the same trouble.
+    let is_stuck = invocation.blocked.is_some() || (invocation.has_queued && !invocation.kind.listens());
+    if invocation.listener == Listener::Watch || is_stuck {
+        return invocation.lock_thread();
+    }
+    read(invocation, link, reader, ReadRequest::new(ReadTime::Now))
+}
+
+/// Waits until the thread's file is no longer at `version`, or until one read of the phone has been made.
+fn wait_for_news<'a>(
+    invocation: &mut Invocation<'a>,
+    link: &Link,
+    reader: &mut Reader<'a>,
+    version: Option<FileVersion>,
+    has_queued: bool,
+) -> Result<Locked<'a, SessionThread>> {
+    find_listener(invocation, link)?;
+    let store = invocation.store;
+    let key = (&invocation.caller.key).into();
+    let deadline = invocation.deadline;
+    let was_watched = invocation.listener == Listener::Watch;
+    let keep_waiting = || {
+        let is_same_listener = |context: Context| context.is_away() && context.is_watched == was_watched;
+        Instant::now() < deadline
+            && store.files.version(&key) == version
+            && store.files.context(link.kind.name).is_ok_and(is_same_listener)
+    };
+    if was_watched {
+        sleep_while(RETRY_INTERVAL, &keep_waiting);
+        find_listener(invocation, link)?;
+        return invocation.lock_thread();
+    }
+    let poll =
+        ReadRequest { has_other_work: has_queued, keep_waiting: &keep_waiting, ..ReadRequest::new(ReadTime::Poll) };
+    let thread = read(invocation, link, reader, poll)?;
+    if invocation.is_away()? {
+        return Ok(thread);
+    }
+    // The return cut the poll short, and a reply may have come just before it.
+    drop(thread);
+    read(invocation, link, reader, ReadRequest::new(ReadTime::Now))
+}
+
+fn find_listener(invocation: &mut Invocation, link: &Link) -> Result<()> {
+    let watch = WatchStatus::read(&invocation.store.dir);
+    invocation.listener = if watch.listens_to(link.kind.name) && invocation.is_away()? {
+        invocation.read_problem = watch.file.trouble;
+        Listener::Watch
+    } else if watch.is_running {
+        Listener::Commands
+    } else {
+        Listener::CommandsUntilWatchStarts
+    };
     Ok(())
 }
 
-/// The answer is out, so no error can follow it.
-fn wind_up(errand: &Invocation, link: &Link, desk: &mut LockedThread, answer: &Response) {
-    if desk.thread.status().is_over() {
-        let _ = enter::holder(errand.store, errand.caller, link, ClaimRequest::Release);
+/// Reads the phone, and returns the session's thread.
+fn read<'a>(
+    invocation: &mut Invocation<'a>,
+    link: &Link,
+    reader: &mut Reader<'a>,
+    request: ReadRequest,
+) -> Result<Locked<'a, SessionThread>> {
+    let caller = invocation.caller;
+    let report = reader.read(&ReadRequest { own_thread: Some(&caller.key), ..request });
+    if let Some(failure) = report.failure {
+        invocation.note_read_failure(failure);
+    } else if report.is_complete {
+        invocation.read_problem = None;
     }
-    if errand.is_away() == Ok(true) && desk.is_linked() && !answer.has_unsent && answer.blocked.is_none() {
-        let _ = desk.run(Input::Flush);
-    }
-    if answer.ear != Listener::Watch && desk.is_linked() && desk.thread.has_chores() {
-        let _ = desk.run(Input::Tidy);
-    }
-}
-
-/// The watch stores replies in the thread's file.
-fn await_change(errand: &Invocation) -> Result<()> {
-    let changed = || errand.store.path(&errand.caller.key, "json").metadata().and_then(|file| file.modified()).ok();
-    let (before, until) = (changed(), errand.deadline.min(Instant::now() + Duration::from_secs(1)));
-    while changed() == before && Instant::now() < until {
-        if !sleep_while_away(&errand.store.dir, Instant::now() + Duration::from_millis(50))? {
-            break;
+    let (thread, stored) = match report.own_thread {
+        Some(read) => read,
+        None => {
+            let mut thread = invocation.lock_thread()?;
+            let resolved = thread.resolve_doubt(link);
+            (thread, resolved)
         }
-    }
-    Ok(())
+    };
+    invocation.note_stored(stored);
+    Ok(thread)
 }
 
-/// Waits for a turn. Returns whether the thread itself should be read too.
-fn read_chat(errand: &Invocation, chat: &mut Chat, round: usize) -> Result<bool, Failure> {
-    let (transport, left) = (&chat.link.transport, errand.deadline.saturating_duration_since(Instant::now()));
-    let mut turn = transport.book_read(round == 0, if round == 0 { left.max(IN_LINE) } else { left });
-    if turn != Some(Duration::ZERO) && !sleep_while_away(&errand.store.dir, Instant::now() + turn.unwrap_or(left))? {
-        turn = transport.book_read(true, Duration::ZERO);
+/// Does what is left once the response is out. No error can be reported from here on.
+fn finish(invocation: &Invocation, link: &Link, thread: &mut Locked<SessionThread>) {
+    if thread.status.is_closed() {
+        let _ = invocation.claim(link, ClaimRequest::Release);
     }
-    match turn {
-        None if round == 0 => Err(Failure::Later("the rate limit allowed no read".into())),
-        None => Ok(false),
-        // Now and then regardless, since only a read of the thread itself is sure.
-        Some(_) => Ok(chat.read()?.contains(&errand.caller.key) || round.is_multiple_of(8)),
+    if invocation.is_away() == Ok(true) && !invocation.has_queued && invocation.blocked.is_none() {
+        let _ = thread.send_queued(link);
+    }
+    if invocation.listener != Listener::Watch {
+        let _ = thread.perform_actions(link);
     }
 }

@@ -1,75 +1,100 @@
-//! The five verbs for agents. Each changes the thread, sends what is queued, and reads until there is something to say.
+//! The five commands for agents: `open`, `send`, `ask`, `wait` and `close`.
+//!
+//! Each has the same three steps. It changes the session's thread and sends what is queued (`Invocation::post`). It
+//! reads the phone until there is something to say (`listen.rs`, or `tool_calls.rs` where the model does the reading).
+//! Then it prints one line of JSON, and only after that counts the replies as read (`Invocation::respond`).
 
-mod enter;
 mod invocation;
 mod listen;
 mod next;
 mod outcome;
 mod output;
+mod own_thread;
 pub mod request;
 mod response;
 mod tool_calls;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use self::invocation::Invocation;
-use self::next::Reader;
+use self::next::Audience;
 use self::outcome::{CommandKind, Outcome};
 use self::output::{Output, Print};
 use self::request::Request;
 use self::response::Response;
 use self::tool_calls::PendingToolCall;
-use super::store::absence;
-use super::store::locked::{LockedThread, PATIENCE};
-use super::store::owner::Caller;
-use super::store::shelf::ThreadStore;
+use super::protocol::absence::CurrentAbsence;
+use super::protocol::session_thread::SessionThread;
+use super::store::caller::Caller;
+use super::store::locked::LONG_WAIT;
+use super::store::threads::ThreadStore;
+use super::store::{presence, unread};
+use super::transports::interface::Kind;
 use super::transports::{self, Link};
 use crate::sys::error::Result;
-use crate::sys::{env, files};
 
-pub fn run(command: &'static str, verb: Request, print: Print) -> Result<()> {
-    let verb = verb.with_clean_words()?;
-    let deadline = Instant::now() + verb.timeout().unwrap_or_default();
-    let (store, caller) = (ThreadStore { dir: env::state_dir()? }, Caller::find()?);
-    let output = Output::new(print, Reader { command, is_peeking: verb.aim() == CommandKind::Peek, host: caller.host });
-    let away = absence::departure(&store.dir)?;
-    let thread = enter::own_thread(&store, &caller, &verb)?;
-    match (&away, &thread, &verb) {
-        (_, None, Request::Close(_)) | (Some(_), None, Request::Wait { .. }) => {
-            let damage =
-                store.read(&caller.key).is_err().then(|| LockedThread::open(&store, &caller.key, None, PATIENCE));
-            let problems = Vec::from_iter(damage.transpose()?.and_then(|desk| desk.problem));
-            let outcome = if away.is_some() { Outcome::Unopened } else { Outcome::Closed };
-            return output.give(&Response { problems, ..Response::bare(outcome) });
-        }
-        (None, None, _) => return output.give(&Response::bare(Outcome::Present)),
-        (Some(_), ..) if verb.timeout().is_some() => output.end_on_return(&store.dir),
-        _ => {}
+/// Runs one command. `name` is what its JSON calls it.
+pub fn run(name: &'static str, request: Request, print: Print) -> Result<()> {
+    let mut request = request.with_clean_words()?;
+    let deadline = Instant::now() + request.timeout().unwrap_or_default();
+    let store = ThreadStore::open()?;
+    let caller = Caller::find()?;
+    let audience = Audience { command: name, is_peeking: request.kind() == CommandKind::Peek, host: caller.host };
+    let output = Output::new(print, audience);
+    let away = presence::current_absence(&store.dir)?;
+    let thread = own_thread::find(&store, &caller, &request)?;
+    if thread.is_none() && !(away.is_some() && request.starts_thread()) {
+        return output.print(&response_without_thread(&store, &caller, &request, away.is_some())?);
     }
-    let is_finished = |absence: &str| away.as_ref().is_some_and(|away| away.id != absence) && verb.speaks();
-    let kind = match (&verb, thread) {
-        (Request::Open { transport: Some(kind), .. }, _) if away.is_some() => *kind,
-        (_, Some(thread)) if !(thread.status().is_over() && is_finished(thread.absence())) => {
-            transports::named(thread.transport())?
-        }
-        _ => transports::preferred()?,
-    };
-    // While this is held, nothing rings the session: it will get its replies from here.
-    let _waiting = (verb.aim() != CommandKind::Peek)
-        .then(|| files::lock(&store.path(&caller.key, "waiting"), Duration::from_millis(20)));
-    let mut errand = Invocation { store: &store, caller: &caller, aim: verb.aim(), output, deadline };
+    if away.is_some() && request.timeout().is_some() {
+        output.exit_after_return(&store.dir);
+    }
+    let kind = choose_transport(&request, thread.as_ref(), away.as_ref())?;
+    let _waiting = if audience.is_peeking { None } else { unread::hold_back_flag(&store.dir, &caller.key) };
+    let mut invocation = Invocation::new(&store, &caller, request.kind(), output, deadline);
     let link = match Link::to(kind) {
         Ok(link) => link,
-        Err(error) => return errand.without_link(error),
+        Err(error) => return invocation.respond_without_link(error),
     };
-    let baton = (!kind.is_direct).then(|| PendingToolCall::take(&store, &caller.key, &verb));
-    errand.aim = baton.as_ref().map_or(errand.aim, PendingToolCall::aim);
-    // Only `close` posts while the human is present, and closing again adds nothing.
-    let verb = if errand.aim == verb.aim() || errand.aim != CommandKind::Close { verb } else { Request::Close(None) };
-    let answer = enter::begin(&store, &caller, &link, &verb)?;
-    errand.check_post(&link, &answer)?;
-    match baton {
-        Some(baton) => tool_calls::run(&mut errand, &link, answer, baton),
-        None => listen::run(&errand, &link, answer),
+    if kind.is_direct() {
+        invocation.post(&link, &request)?;
+        return listen::run(&mut invocation, &link);
+    }
+    let pending = PendingToolCall::load(&store, &caller.key, &request);
+    invocation.kind = pending.kind();
+    // A `wait` that continues a `close` must close too, because only `close` posts while the human is present.
+    if invocation.kind == CommandKind::Close && request.kind() != CommandKind::Close {
+        request = Request::Close(None);
+    }
+    invocation.post(&link, &request)?;
+    tool_calls::run(&mut invocation, &link, pending)
+}
+
+fn response_without_thread(store: &ThreadStore, caller: &Caller, request: &Request, is_away: bool) -> Result<Response> {
+    if !is_away && request.kind() != CommandKind::Close {
+        return Ok(Response::new(Outcome::Present));
+    }
+    let mut response = Response::new(if is_away { Outcome::Unopened } else { Outcome::Closed });
+    if store.read_session(&caller.key).is_err() {
+        response.problems.extend(store.lock_session(&caller.key, &caller.label, LONG_WAIT)?.damage.take());
+    }
+    Ok(response)
+}
+
+/// A thread stays on its transport, unless `open` names another or the thread was closed in an earlier absence.
+fn choose_transport(
+    request: &Request,
+    thread: Option<&SessionThread>,
+    away: Option<&CurrentAbsence>,
+) -> Result<&'static Kind> {
+    if let (Request::Open { transport: Some(kind), .. }, Some(_)) = (request, away) {
+        return Ok(kind);
+    }
+    let starts_afresh = |thread: &SessionThread| {
+        request.starts_thread() && thread.status.is_closed() && away.is_some_and(|away| away.id != *thread.absence_id())
+    };
+    match thread {
+        Some(thread) if !starts_afresh(thread) => transports::named(&thread.address().transport),
+        _ => transports::preferred(),
     }
 }

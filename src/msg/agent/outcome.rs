@@ -1,7 +1,8 @@
-//! Which outcome a verb has, as a pure function.
+//! Which outcome a command has, as a pure function.
 
 use serde::{Deserialize, Serialize};
 
+/// The `outcome` field of a response.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
@@ -18,7 +19,7 @@ pub enum Outcome {
     Call,
 }
 
-/// What a verb is for.
+/// What a command is for. `threads/KEY.call` stores this, so a variant is never renamed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CommandKind {
@@ -36,31 +37,31 @@ impl CommandKind {
     }
 }
 
-/// How things stand after a look.
+/// All that decides the outcome.
 #[derive(Default)]
 pub struct Facts {
-    /// Why this session may not post.
-    pub barred: Option<Outcome>,
+    /// The outcome that says why this session may not post, if it may not.
+    pub refusal: Option<Outcome>,
     pub is_present: bool,
-    pub is_over: bool,
+    pub is_closed: bool,
     pub is_watched: bool,
     pub has_news: bool,
-    pub has_unsent: bool,
+    pub has_queued: bool,
     pub has_time: bool,
 }
 
 impl Facts {
-    /// `None` means to go on listening.
-    pub fn outcome(&self, aim: CommandKind) -> Option<Outcome> {
-        let unless_queued = |outcome| if self.has_unsent { Outcome::Queued } else { outcome };
-        Some(match (aim, self.barred) {
+    /// Gives `None` if the command should go on waiting.
+    pub fn outcome(&self, kind: CommandKind) -> Option<Outcome> {
+        let unless_queued = |outcome| if self.has_queued { Outcome::Queued } else { outcome };
+        Some(match (kind, self.refusal) {
             (CommandKind::Peek, _) if self.has_news && !self.is_present => Outcome::Reply,
-            (CommandKind::Wait, _) if self.has_news && !self.is_present && !self.is_over => Outcome::Reply,
-            (_, Some(barred)) => barred,
+            (CommandKind::Wait, _) if self.has_news && !self.is_present && !self.is_closed => Outcome::Reply,
+            (_, Some(refusal)) => refusal,
             (CommandKind::Close, _) => unless_queued(Outcome::Closed),
             _ if self.is_present => Outcome::Present,
             // Under a watch, a reply opens a closed thread again.
-            _ if self.is_over && !(self.is_watched && aim == CommandKind::Peek) => Outcome::Closed,
+            _ if self.is_closed && !(self.is_watched && kind == CommandKind::Peek) => Outcome::Closed,
             (CommandKind::Post, _) => unless_queued(Outcome::Sent),
             _ if self.has_news => Outcome::Reply,
             _ if self.has_time => return None,
@@ -74,7 +75,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_aim_has_one_outcome_for_each_standing() {
+    fn each_kind_of_command_has_one_outcome_for_each_set_of_facts() {
         let table = [
             // Post, ask, wait, peek, close.
             ("", "Sent Timeout Timeout Timeout Closed"),
@@ -89,22 +90,22 @@ mod tests {
             ("busy time", "Busy Busy Busy Busy Busy"),
             ("busy news", "Busy Busy Reply Reply Busy"),
         ];
-        for (standing, expected) in table {
-            let has = |word| standing.contains(word);
+        for (situation, expected) in table {
+            let has = |word| situation.contains(word);
             let facts = Facts {
-                barred: has("busy").then_some(Outcome::Busy),
+                refusal: has("busy").then_some(Outcome::Busy),
                 is_present: has("present"),
-                is_over: has("over"),
+                is_closed: has("over"),
                 is_watched: has("watched"),
                 has_news: has("news"),
-                has_unsent: has("unsent"),
+                has_queued: has("unsent"),
                 has_time: has("time"),
             };
-            let shown = |aim| facts.outcome(aim).map_or("-".into(), |outcome| format!("{outcome:?}"));
+            let shown = |kind| facts.outcome(kind).map_or("-".into(), |outcome| format!("{outcome:?}"));
             let outcomes =
                 [CommandKind::Post, CommandKind::Ask, CommandKind::Wait, CommandKind::Peek, CommandKind::Close]
                     .map(shown);
-            assert_eq!(outcomes.join(" "), expected, "{standing}");
+            assert_eq!(outcomes.join(" "), expected, "{situation}");
         }
     }
 }

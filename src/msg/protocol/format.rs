@@ -1,11 +1,12 @@
 //! The shape of our posts.
 
 use super::phone_command::HELP;
-use super::signals::Ask;
+use super::questions::Ask;
 use super::types::Post;
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::text;
 
+/// Starts every post, so that ours can be told from the human's where both come from one account.
 pub const SENTINEL: &str = "🤖";
 /// Slack splits a post at about 4,000 characters, and its later parts would lack the sentinel.
 const PART: usize = 3400;
@@ -31,7 +32,7 @@ pub fn clean(raw: &str) -> Result<String> {
     }
 }
 
-/// An escape that never ends loses only its first character, so that it cannot hide the words after it.
+/// Removes terminal escapes. An escape that never ends loses only its first character, so that it cannot hide the words after it.
 fn without_escapes(raw: &str) -> String {
     let mut pieces = raw.split('\x1b').peekable();
     let mut kept = pieces.next().unwrap_or_default().to_owned();
@@ -51,6 +52,7 @@ fn without_escapes(raw: &str) -> String {
     kept
 }
 
+/// One line of a post, for the log and for lists of questions.
 pub fn short(words: &str) -> String {
     text::one_line(words, 300)
 }
@@ -77,13 +79,13 @@ pub fn question(label: &str, number: u32, ask: &Ask) -> String {
     post
 }
 
-/// `text` in parts that each start with the sentinel. Only the last one rings.
-pub fn posts(mut text: &str, rings: bool) -> Vec<Post> {
+/// Splits `text` into posts that each start with the sentinel. Only the last one can notify.
+pub fn posts(mut text: &str, notify: bool) -> Vec<Post> {
     let mut posts = Vec::new();
     while !text.is_empty() {
         let mut length = 0;
         let is_over = |&(_, c): &(usize, char)| {
-            // As long as Slack's escapes make it.
+            // A character counts for as much as Slack's escapes make of it.
             length += if matches!(c, '&' | '<' | '>') { 5 } else { c.len_utf16() };
             length > PART
         };
@@ -95,7 +97,7 @@ pub fn posts(mut text: &str, rings: bool) -> Vec<Post> {
         });
         let part;
         (part, text) = text.split_at(end);
-        posts.push(Post { text: format!("{SENTINEL} {part}"), rings: rings && text.is_empty(), options: Vec::new() });
+        posts.push(Post { text: format!("{SENTINEL} {part}"), notify: notify && text.is_empty(), options: Vec::new() });
     }
     posts
 }
@@ -129,7 +131,7 @@ mod tests {
             let text: String = (0..rng.usize(1..9000)).map(|_| rng.choice(alphabet).unwrap()).collect();
             let posts = posts(&text, true);
             assert_eq!(posts.iter().map(|post| post.text.strip_prefix("🤖 ").unwrap()).collect::<String>(), text);
-            assert_eq!(posts.iter().position(|post| post.rings), Some(posts.len() - 1));
+            assert_eq!(posts.iter().position(|post| post.notify), Some(posts.len() - 1));
             let escaped = |post: &Post| post.text.replace(['&', '<', '>'], "&amp;").encode_utf16().count();
             assert!(posts.iter().all(|post| escaped(post) <= 3450), "seed {seed}");
         }

@@ -1,18 +1,28 @@
-//! The protocol. It does no I/O: a thread, an input and the moment go into `Thread::step`, and effects come out.
+//! The rules of the conversation with the phone. Nothing here touches a file, a clock or a socket.
+//!
+//! There are two kinds of thread. A [`SessionThread`](session_thread::SessionThread) belongs to one session, and a
+//! [`MainChat`](main_chat::MainChat) holds what is in no session's thread. A caller uses either in this order:
+//!
+//! 1. It calls [`follow_presence`](conversation::Thread::follow_presence) with the current
+//!    [`Context`](absence::Context), so that the thread notices a return or a new absence.
+//! 2. It calls the method for what happened, such as `ask` or `receive`, and saves the thread.
+//! 3. To post, it calls [`next_attempt`](conversation::Thread::next_attempt), saves the thread, makes the attempt, and
+//!    hands the result to [`finish_attempt`](conversation::Thread::finish_attempt).
+//!
+//! `store::Locked` does these steps for every caller.
 
-mod agent;
+pub mod absence;
+pub mod conversation;
 pub mod format;
-mod hear;
+pub mod ids;
 pub mod inbox;
-mod outbox;
+pub mod main_chat;
+mod matching;
+pub mod outbox;
 pub mod phone_command;
 pub mod questions;
-pub mod released;
 pub mod routing;
-mod send;
-pub mod signals;
-mod step;
+pub mod session_thread;
 #[cfg(test)]
 mod tests;
-pub mod thread;
 pub mod types;

@@ -1,113 +1,313 @@
-//! A thread's posts: those that wait, in order, and those that the phone has.
+//! A thread's posts: those that wait to go out, and those that the phone has.
+//!
+//! Posts go out in order, one at a time. An attempt is saved before it is made. So if the first post has a `tried_at`,
+//! nobody knows whether it arrived: it is *in doubt*, and the next attempt looks for it before it is sent again.
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::types::{BestEffortAction, MessageId, Millis, Post};
+use super::absence::AbsenceState;
+use super::format;
+use super::ids::MessageId;
+use super::types::{BestEffortAction, Destination, Failure, Millis, Outgoing, Post, Posted};
+use crate::sys::error::Error;
+use crate::sys::text;
 
-/// How many posts can be told by a quote.
-const REMEMBERED: usize = 200;
-const REPEAT: &str = "\n(Sent again, in case the first try did not arrive.)";
+/// How many posts are remembered, so that a quote of one can be recognized.
+const REMEMBERED_POSTS: usize = 200;
+const REMEMBERED_HEADERS: usize = 5;
+/// How long a post whose confirmation was lost gets to show up, before we believe that it never will.
+pub const ARRIVAL_TIME: Millis = 3000;
+const REPEAT_NOTE: &str = "\n(Sent again, in case the first try did not arrive.)";
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Role {
+/// What a post is for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Role {
+    /// It introduces a session's thread.
     Header,
-    /// The agent's words.
+    /// It holds words that the agent chose to post.
     Milestone,
-    /// That question, or a part of it.
+    /// It is the question with this number, or a part of it.
     Question(u32),
-    /// The binary's own words, of no use once the absence is over.
-    Aside,
-    /// An aside that invites a reply.
-    Call,
+    /// It holds afkswitch's own words, which are of no use once the absence is over.
+    Notice,
+    /// It is a notice that invites a reply, such as the report of a dialog.
+    Alert,
 }
 
-/// Whose post it is, within one run of the program.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(super) enum Author {
-    /// Its author has been told that it is queued, so no error takes it back.
-    #[default]
+/// Who is waiting to hear what becomes of a queued post. This is never stored.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Author {
+    /// Nobody is. Its author was told that it is queued, so no error takes it back.
     Earlier,
-    /// The same, but this verb repeats it, and so is told its fate.
+    /// It was queued earlier, and the running command has asked for the same post again.
     Repeating,
-    ThisVerb,
+    /// The running command queued it, and takes it back if it fails.
+    ThisCommand,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Unsent {
-    #[serde(flatten)]
+/// A post that has not been confirmed yet.
+#[derive(Debug, Clone, PartialEq)]
+pub struct QueuedPost {
     pub post: Post,
     pub role: Role,
-    /// A try whose result is unknown. Saved before the try, so that it also covers a kill.
+    /// When an attempt was made whose result is not known.
     pub tried_at: Option<Millis>,
-    #[serde(skip)]
     pub author: Author,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Outbox {
-    pub unsent: VecDeque<Unsent>,
-    /// Why the first of them has not gone out.
+/// A post that the phone has.
+#[derive(Debug, Clone, PartialEq)]
+pub struct SentPost {
+    pub id: MessageId,
+    pub role: Role,
+}
+
+/// A thread's posts.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Outbox {
+    pub queue: VecDeque<QueuedPost>,
+    /// Why the first queued post has not gone out.
     pub delay: Option<String>,
-    pub posted: VecDeque<(MessageId, Role)>,
-    /// The last few, however many posts have come since.
+    pub sent: VecDeque<SentPost>,
+    /// The last few headers, however many posts have come since.
     pub headers: VecDeque<MessageId>,
-    pub chores: Vec<BestEffortAction>,
+    pub actions: Vec<BestEffortAction>,
+    /// What to tell the agent of posts that were reported as queued, and then failed for good.
+    pub failures: Vec<String>,
+}
+
+/// What a transport is asked to do for the first queued post.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Attempt {
+    Send(Outgoing),
+    /// The post is in doubt, so the transport looks for it.
+    Find(Outgoing),
+}
+
+/// What the transport answered to an [`Attempt`].
+#[derive(Debug, Clone, PartialEq)]
+pub enum AttemptResult {
+    Sent(Result<Posted, Failure>),
+    Found(Result<Option<Posted>, Failure>),
+}
+
+/// What an attempt has settled about the first queued post.
+pub(super) enum Fate {
+    /// It arrived, and has left the queue.
+    Arrived {
+        queued: QueuedPost,
+        posted: Posted,
+    },
+    /// It did not arrive, and can be sent again at once.
+    NotFound,
+    /// It may have arrived, and will be sent again with a note that says so.
+    Repeated(Role),
+    /// It has left the queue without a confirmation.
+    Dropped {
+        queued: QueuedPost,
+        error: Error,
+        may_have_arrived: bool,
+    },
+    Delayed,
+    NeedsToolCall(Value),
+    ThreadGone,
+    Blocked(Error),
+}
+
+impl Role {
+    /// Whether a plain reply that follows such a post may be meant for it.
+    pub fn invites_reply(self) -> bool {
+        matches!(self, Self::Question(_) | Self::Alert)
+    }
+
+    fn is_from_afkswitch(self) -> bool {
+        matches!(self, Self::Notice | Self::Alert)
+    }
+}
+
+impl QueuedPost {
+    pub fn new(post: Post, role: Role, author: Author) -> Self {
+        Self { post, role, tried_at: None, author }
+    }
 }
 
 impl Outbox {
-    pub fn queue(&mut self, posts: Vec<Post>, role: Role, author: Author) {
-        self.unsent.extend(posts.into_iter().map(|post| Unsent { post, role, tried_at: None, author }));
+    pub fn has_queued(&self) -> bool {
+        !self.queue.is_empty()
     }
 
-    /// Whether these are the agent's last words and still wait. The same words after others are a new post.
-    pub fn claim_repeat(&mut self, posts: &[Post]) -> bool {
-        let mut agents = self.unsent.iter_mut().filter(|unsent| !matches!(unsent.role, Role::Aside | Role::Call));
-        let same = agents.next_back().filter(|last| Some(&last.post) == posts.last());
-        same.map(|last| last.author = Author::Repeating).is_some()
+    /// The post that is on its way, or whose fate is not known.
+    pub fn in_doubt(&self) -> Option<&QueuedPost> {
+        self.queue.front().filter(|queued| queued.tried_at.is_some())
     }
 
-    /// Readies the post in doubt for another try. It may have been seen, so no error takes it back.
-    pub fn repeat_first(&mut self) -> Option<Role> {
-        let unsent = self.unsent.front_mut()?;
-        (unsent.tried_at, unsent.author) = (None, Author::Earlier);
-        if !unsent.post.text.ends_with(REPEAT) {
-            unsent.post.text += REPEAT;
-        }
-        Some(unsent.role)
+    /// Whether a post that invites a reply is in doubt. Until that is settled, no reply can be matched to a question.
+    pub fn has_question_in_doubt(&self) -> bool {
+        self.in_doubt().is_some_and(|queued| queued.role.invites_reply())
     }
 
-    /// They are under the question's last part.
-    pub fn remove_buttons(&mut self, number: u32) {
-        let post = self.posted.iter().rfind(|(_, role)| *role == Role::Question(number));
-        self.chores.extend(post.map(|(mark, _)| BestEffortAction::RemoveButtons(mark.clone())));
+    pub fn sent_ids(&self) -> impl Iterator<Item = &MessageId> {
+        self.sent.iter().map(|sent| &sent.id)
     }
 
-    pub fn record(&mut self, mark: MessageId, role: Role) {
+    pub fn find_sent(&self, id: &MessageId) -> Option<&SentPost> {
+        self.sent.iter().find(|sent| sent.id == *id)
+    }
+
+    pub fn last_sent_id(&self) -> Option<&MessageId> {
+        self.sent.back().map(|sent| &sent.id)
+    }
+
+    pub fn record_sent(&mut self, id: MessageId, role: Role) {
         if role == Role::Header {
-            remember(&mut self.headers, mark.clone(), 5);
+            remember(&mut self.headers, id.clone(), REMEMBERED_HEADERS);
         }
-        remember(&mut self.posted, (mark, role), REMEMBERED);
+        remember(&mut self.sent, SentPost { id, role }, REMEMBERED_POSTS);
     }
 
-    pub fn role_of(&self, mark: &MessageId) -> Option<Role> {
-        self.posted.iter().find(|(posted, _)| posted == mark).map(|(_, role)| *role)
+    pub(super) fn add(&mut self, posts: Vec<Post>, role: Role, author: Author) {
+        self.queue.extend(posts.into_iter().map(|post| QueuedPost::new(post, role, author)));
     }
 
-    pub fn last_post(&self) -> MessageId {
-        self.posted.back().map(|(mark, _)| mark.clone()).unwrap_or_default()
+    /// Queues words of afkswitch's own, with no notification.
+    pub(super) fn add_notice(&mut self, text: &str) {
+        self.add(format::posts(text, false), Role::Notice, Author::Earlier);
     }
 
-    /// Until it is known whether such a post arrived, no reply can be judged.
-    pub fn has_doubt(&self) -> bool {
-        let asks = |unsent: &Unsent| matches!(unsent.role, Role::Question(_) | Role::Call);
-        self.unsent.front().is_some_and(|unsent| unsent.tried_at.is_some() && asks(unsent))
+    /// If these posts are the agent's latest words and are still queued, the running command adopts them, and this
+    /// returns true. The same words after other words are a new post.
+    pub(super) fn adopt_repeat(&mut self, posts: &[Post]) -> bool {
+        match self.queue.iter_mut().rfind(|queued| !queued.role.is_from_afkswitch()) {
+            Some(latest) if Some(&latest.post) == posts.last() => {
+                latest.author = Author::Repeating;
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// Queues the removal of a question's buttons. A long question is several posts, and the last has the buttons.
+    pub(super) fn remove_buttons(&mut self, number: u32) {
+        if let Some(last_part) = self.sent.iter().rfind(|sent| sent.role == Role::Question(number)) {
+            self.actions.push(BestEffortAction::RemoveButtons(last_part.id.clone()));
+        }
+    }
+
+    /// Drops the queued notices after a return. One that is in doubt stays until its fate is known.
+    pub(super) fn drop_notices(&mut self) {
+        self.queue.retain(|queued| queued.tried_at.is_some() || !queued.role.is_from_afkswitch());
+    }
+
+    /// Forgets all that was posted, for a thread that starts again on the phone.
+    pub(super) fn forget_sent(&mut self) {
+        self.sent.clear();
+        self.headers.clear();
+        self.actions.clear();
+        self.clear_doubt();
+    }
+
+    pub(super) fn clear_doubt(&mut self) {
+        if let Some(first) = self.queue.front_mut() {
+            first.tried_at = None;
+        }
+    }
+
+    /// Puts the first queued post in doubt, and says what to do for it. Unless `may_send`, that is only ever a search.
+    pub(super) fn start_attempt(&mut self, to: Destination, may_send: bool, now: Millis) -> Option<Attempt> {
+        self.delay = None;
+        let after = self.last_sent_id().cloned();
+        let first = self.queue.front_mut()?;
+        let was_tried = first.tried_at.is_some();
+        if !was_tried && !may_send {
+            return None;
+        }
+        let mut post = first.post.clone();
+        if let Destination::NewThread { tag, .. } = &to {
+            post.text += &format!(" #{tag}");
+        }
+        let outgoing = Outgoing { post, to, after, tried_at: *first.tried_at.get_or_insert(now) };
+        Some(if was_tried { Attempt::Find(outgoing) } else { Attempt::Send(outgoing) })
+    }
+
+    /// Applies the transport's answer to the first queued post.
+    pub(super) fn finish_attempt(&mut self, result: AttemptResult, absence: &mut AbsenceState, now: Millis) -> Fate {
+        let Some(tried_at) = self.in_doubt().and_then(|queued| queued.tried_at) else { return Fate::Delayed };
+        let last_change_of_presence = absence.ended.unwrap_or(absence.began).min(now);
+        match result {
+            AttemptResult::Sent(Ok(posted)) => self.confirm(posted, true, absence),
+            // A post that is found only now may be from the absence before this one.
+            AttemptResult::Found(Ok(Some(posted))) => self.confirm(posted, tried_at >= absence.began, absence),
+            AttemptResult::Found(Ok(None)) if (0..ARRIVAL_TIME).contains(&(now - tried_at)) => {
+                self.fail(Failure::Later("the last try may still arrive".into()))
+            }
+            AttemptResult::Found(Ok(None)) => {
+                self.clear_doubt();
+                Fate::NotFound
+            }
+            // The model never made the call, and the human has come back since, so the post may no longer be wanted.
+            AttemptResult::Found(Err(Failure::NeedsToolCall(_))) if tried_at < last_change_of_presence => {
+                self.clear_doubt();
+                Fate::NotFound
+            }
+            AttemptResult::Found(Err(failure)) => self.fail(failure),
+            AttemptResult::Sent(Err(failure)) => {
+                if !matches!(failure, Failure::InDoubt(_) | Failure::NeedsToolCall(_)) {
+                    self.clear_doubt();
+                }
+                self.fail(failure)
+            }
+        }
+    }
+
+    fn confirm(&mut self, posted: Posted, is_from_this_absence: bool, absence: &mut AbsenceState) -> Fate {
+        if is_from_this_absence && absence.first_post.is_none() {
+            absence.first_post = Some(posted.id.clone());
+        }
+        let queued = self.take_first();
+        self.record_sent(posted.id.clone(), queued.role);
+        Fate::Arrived { queued, posted }
+    }
+
+    fn fail(&mut self, failure: Failure) -> Fate {
+        match failure {
+            Failure::Later(why) | Failure::InDoubt(why) => {
+                self.delay = Some(why);
+                Fate::Delayed
+            }
+            Failure::Untraceable => {
+                let mut queued = self.take_first();
+                if !queued.post.text.ends_with(REPEAT_NOTE) {
+                    queued.post.text += REPEAT_NOTE;
+                }
+                // The human may have seen the first copy, so no later error takes this post back.
+                self.queue.push_front(QueuedPost::new(queued.post, queued.role, Author::Earlier));
+                Fate::Repeated(queued.role)
+            }
+            Failure::Refused(error) => self.drop_first(error, false),
+            Failure::Unknowable(error) => self.drop_first(error, true),
+            Failure::Blocked(error) => Fate::Blocked(error),
+            Failure::NeedsToolCall(call) => Fate::NeedsToolCall(call),
+            Failure::ThreadGone => Fate::ThreadGone,
+        }
+    }
+
+    fn drop_first(&mut self, error: Error, may_have_arrived: bool) -> Fate {
+        let queued = self.take_first();
+        if queued.author == Author::Earlier {
+            let start = text::one_line(&queued.post.text, 80);
+            self.failures.push(format!("About the earlier post {start:?}: {error}"));
+        }
+        Fate::Dropped { queued, error, may_have_arrived }
+    }
+
+    fn take_first(&mut self) -> QueuedPost {
+        self.queue.pop_front().expect("an attempt is only finished while its post is first in the queue")
     }
 }
 
-/// Adds to a list that keeps only its last `limit`.
+/// Adds an item to a list that keeps only its last `limit` items.
 pub(super) fn remember<T>(list: &mut VecDeque<T>, item: T, limit: usize) {
     list.push_back(item);
     list.drain(..list.len().saturating_sub(limit));

@@ -4,14 +4,15 @@ use super::types::Message;
 
 pub const HELP: &str = "Commands: pause, resume, status, log, end, switch to <task>, faster, slower, stop, help.";
 
+/// A reply that steers a session, or asks afkswitch itself for something.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Command {
+pub enum PhoneCommand {
     Pause,
     Resume,
     Status,
     Log,
     End,
-    /// `End`, and stop working.
+    /// Like `End`, and the agent must also stop working.
     Stop,
     Switch(String),
     Faster,
@@ -19,19 +20,23 @@ pub enum Command {
     Help,
 }
 
-impl Command {
-    /// Only typed words are one, and `log` under a file is its caption.
+impl PhoneCommand {
+    /// Only words that the human typed can be a command. A word such as "log" under an attachment is its caption.
     pub fn of(message: &Message) -> Option<Self> {
-        Self::parse(&message.text)
-            .filter(|command| message.source.is_typed() && (message.attachments.is_empty() || !command.is_query()))
+        let command = Self::parse(&message.text)?;
+        let is_caption = command.is_query() && !message.attachments.is_empty();
+        if message.source.is_typed() && !is_caption { Some(command) } else { None }
     }
 
     /// Only a whole reply is a command: "Pause." is one, and "stop the server" is not.
     fn parse(reply: &str) -> Option<Self> {
         let reply = bare(reply);
         let (first, rest) = first_word(reply.strip_prefix('/').unwrap_or(reply));
-        // Telegram's menu adds the bot's name.
-        let first = first.split_once('@').filter(|_| reply.starts_with('/')).map_or(first, |(word, _)| word);
+        // Telegram's menu adds the bot's name, as in "/help@afk_bot".
+        let first = match first.split_once('@') {
+            Some((word, _)) if reply.starts_with('/') => word,
+            _ => first,
+        };
         let is_ending = |c: char| c.is_whitespace() || ".!?,;:…。！？`".contains(c);
         let lower = format!("{first} {rest}").trim_end_matches(is_ending).to_lowercase();
         let words: Vec<_> = lower.split_whitespace().collect();
@@ -52,7 +57,7 @@ impl Command {
         })
     }
 
-    /// Whether the binary answers it, so that no agent hears of it.
+    /// Whether afkswitch answers it by itself, so that no agent hears of it.
     pub fn is_query(&self) -> bool {
         matches!(self, Self::Status | Self::Log | Self::Help)
     }
@@ -64,13 +69,13 @@ impl Command {
     }
 }
 
-/// The words in lower case, each with a space on either side.
+/// Gives the words in lower case, each with a space on either side, so that `contains` matches whole words only.
 pub fn spaced(text: &str) -> String {
     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     words.fold(" ".into(), |all, word| all + &word.to_lowercase() + " ")
 }
 
-/// Without a leading mention, or code marks around the whole.
+/// Removes a leading mention, and backticks around the whole reply.
 pub fn bare(reply: &str) -> &str {
     let reply = match first_word(reply) {
         (mention, rest) if mention.starts_with('@') && !rest.is_empty() => rest,
@@ -92,7 +97,7 @@ pub fn numbered(reply: &str) -> Option<(u32, &str)> {
 }
 
 /// "q1 yes, q2 no" is two replies. Anything else is one.
-pub fn pieces(reply: &str) -> Vec<&str> {
+pub fn split_answers(reply: &str) -> Vec<&str> {
     let (mut pieces, mut start) = (Vec::new(), 0);
     for (at, _) in reply.match_indices(['\n', ',', ';', '.']) {
         let has_answer = |text| numbered(text).is_some_and(|(_, words)| !words.is_empty());
@@ -107,7 +112,7 @@ pub fn pieces(reply: &str) -> Vec<&str> {
 
 #[cfg(test)]
 mod tests {
-    use super::Command::*;
+    use super::PhoneCommand::*;
     use super::*;
 
     #[test]
@@ -132,11 +137,11 @@ mod tests {
             ("/switch to `make docs`", Switch("`make docs`".into())),
         ];
         for (reply, command) in commands {
-            assert_eq!(Command::parse(reply), Some(command), "{reply:?}");
+            assert_eq!(PhoneCommand::parse(reply), Some(command), "{reply:?}");
         }
         let plain = ["stop the server", "don't stop", "done", "switch to", "switch to.", "please pause", "log in", "?"];
         for reply in plain.into_iter().chain(["", "@afkswitch", "/afk", "/back", "/var/log", "help@example.com"]) {
-            assert_eq!(Command::parse(reply), None, "{reply:?}");
+            assert_eq!(PhoneCommand::parse(reply), None, "{reply:?}");
         }
     }
 
@@ -148,7 +153,7 @@ mod tests {
         for reply in ["2 keep", "q keep", "q2x", "quit", "see q2", "q99999999999 keep"] {
             assert_eq!(numbered(reply), None, "{reply:?}");
         }
-        assert_eq!(pieces("q1 yes, q2 no, thanks\nQ3: later"), ["q1 yes", "q2 no, thanks", "Q3: later"]);
-        assert_eq!(pieces("yes, q2 is wrong"), ["yes, q2 is wrong"]);
+        assert_eq!(split_answers("q1 yes, q2 no, thanks\nQ3: later"), ["q1 yes", "q2 no, thanks", "Q3: later"]);
+        assert_eq!(split_answers("yes, q2 is wrong"), ["yes, q2 is wrong"]);
     }
 }

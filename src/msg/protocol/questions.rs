@@ -1,32 +1,76 @@
-//! A thread's questions, and which of them a reply answers.
+//! A session's questions.
 
-use serde::{Deserialize, Serialize};
+use super::ids::{AbsenceId, MessageId};
+use super::types::{Message, Millis};
 
-use super::phone_command::{self, spaced};
-use super::signals::{Ask, Inbound, Via};
-use super::types::{MessageId, Millis, Source};
+/// How many questions are remembered once they are closed. A number or a quote of an older one answers nothing.
+const REMEMBERED: u32 = 50;
 
-/// How many are remembered once they are closed. A number or a quote of an older one answers nothing.
-const REMEMBERED: usize = 50;
+/// The words of a question.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Ask {
+    pub text: String,
+    /// What the agent will do if no reply comes.
+    pub default: Option<String>,
+    pub options: Vec<String>,
+}
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+/// A numbered question in a session's thread.
+#[derive(Debug, Clone, PartialEq)]
 pub struct Question {
-    pub(super) number: u32,
-    #[serde(flatten)]
-    pub(super) ask: Ask,
-    pub(super) posted: Option<MessageId>,
-    /// When we gave up finding out whether it arrived. `posted` then is only the earliest place that it can have.
-    pub(super) presumed_at: Option<Millis>,
-    /// The message that closed it.
-    pub(super) closed: Option<MessageId>,
-    /// From here on a plain reply may mean another post.
-    pub(super) overtaken: Option<MessageId>,
-    /// When its absence ended.
-    pub(super) lapsed: Option<Millis>,
-    /// A later absence has begun.
-    pub(super) is_stale: bool,
-    /// The watch made it from a turn's last words.
-    pub(super) is_last_words: bool,
+    pub number: u32,
+    pub ask: Ask,
+    pub origin: Origin,
+    /// The absence in which it was asked.
+    pub absence: AbsenceId,
+    pub posting: Posting,
+    pub state: QuestionState,
+    /// The first later post that a plain reply may be meant for instead.
+    pub superseded_by: Option<MessageId>,
+}
+
+/// Where a question came from.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// The agent ran `msg ask`.
+    Asked,
+    /// The watch made it from the last words of a turn.
+    LastWords,
+}
+
+/// Whether the phone shows a question.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Posting {
+    Queued,
+    Posted(MessageId),
+    /// We gave up finding out whether it arrived, at the time `since`. If it did, it is somewhere `after` that post.
+    MaybePosted {
+        after: MessageId,
+        since: Millis,
+    },
+}
+
+/// Whether a question still waits for its answer.
+#[derive(Debug, Clone, PartialEq)]
+pub enum QuestionState {
+    Open,
+    /// It went unanswered. A plain reply written after `at` does not answer it, but its number or a quote still does.
+    Expired {
+        at: Millis,
+    },
+    /// The message `by` answered it, or replaced its task. A reply that was written earlier may still be read later,
+    /// so the time of expiry matters here too.
+    Answered {
+        by: MessageId,
+        expired_at: Option<Millis>,
+    },
+}
+
+/// All the questions that a thread remembers, oldest first.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Questions {
+    pub last_number: u32,
+    pub list: Vec<Question>,
 }
 
 impl Question {
@@ -34,127 +78,115 @@ impl Question {
         &self.ask.text
     }
 
-    pub fn is_posted(&self) -> bool {
-        self.posted.is_some()
-    }
-
-    pub(super) fn is_open(&self) -> bool {
-        self.closed.is_none() && self.lapsed.is_none()
-    }
-
-    pub(super) fn is_before(&self, mark: &MessageId) -> bool {
-        self.posted.as_ref().is_some_and(|posted| posted < mark)
-    }
-
-    fn was_open(&self, mark: &MessageId, at: Millis) -> bool {
-        self.is_before(mark)
-            && self.closed.as_ref().is_none_or(|closed| closed > mark)
-            && self.lapsed.is_none_or(|lapsed| at <= lapsed)
-    }
-
-    pub(super) fn words(&self) -> String {
+    /// Its text, default and options together.
+    pub(super) fn all_words(&self) -> String {
         format!("{} {} {}", self.ask.text, self.ask.default.as_deref().unwrap_or_default(), self.ask.options.join(" "))
     }
-}
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Questions {
-    pub(super) last_number: u32,
-    pub(super) list: Vec<Question>,
-}
+    pub fn is_open(&self) -> bool {
+        self.state == QuestionState::Open
+    }
 
-/// What a reply quotes.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Quote {
-    Nothing,
-    Question(u32),
-    OtherPost,
-}
+    pub fn answered_by(&self) -> Option<&MessageId> {
+        match &self.state {
+            QuestionState::Answered { by, .. } => Some(by),
+            QuestionState::Open | QuestionState::Expired { .. } => None,
+        }
+    }
 
-#[derive(Debug, PartialEq)]
-pub(super) enum Verdict {
-    Answers(u32),
-    /// Any of these may be meant, or none of them.
-    Unsure(Vec<u32>),
-    OtherPost,
-    NoQuestion,
+    pub fn expired_at(&self) -> Option<Millis> {
+        match self.state {
+            QuestionState::Open => None,
+            QuestionState::Expired { at } => Some(at),
+            QuestionState::Answered { expired_at, .. } => expired_at,
+        }
+    }
+
+    /// The earliest place that it can have on the phone.
+    pub fn place(&self) -> Option<&MessageId> {
+        match &self.posting {
+            Posting::Queued => None,
+            Posting::Posted(id) | Posting::MaybePosted { after: id, .. } => Some(id),
+        }
+    }
+
+    /// Whether the phone may have shown it before that message.
+    pub(super) fn is_before(&self, id: &MessageId) -> bool {
+        self.place().is_some_and(|place| place < id)
+    }
+
+    /// Whether the phone showed it, with no answer yet, when that message was written.
+    pub(super) fn was_unanswered_at(&self, id: &MessageId) -> bool {
+        self.is_before(id) && self.answered_by().is_none_or(|answer| answer > id)
+    }
+
+    pub(super) fn expire(&mut self, at: Millis) {
+        match &mut self.state {
+            QuestionState::Open => self.state = QuestionState::Expired { at },
+            QuestionState::Expired { .. } => {}
+            QuestionState::Answered { expired_at, .. } => *expired_at = expired_at.or(Some(at)),
+        }
+    }
 }
 
 impl Questions {
-    pub(super) fn add(&mut self, question: Question) -> u32 {
+    /// Adds an open question, and returns its number.
+    pub fn add(&mut self, ask: Ask, origin: Origin, absence: AbsenceId) -> u32 {
         self.last_number += 1;
         let number = self.last_number;
-        self.list.retain(|old| old.is_open() || (number - old.number) as usize <= REMEMBERED);
-        self.list.push(Question { number, ..question });
+        self.list.retain(|old| old.is_open() || number - old.number <= REMEMBERED);
+        self.list.push(Question {
+            number,
+            ask,
+            origin,
+            absence,
+            posting: Posting::Queued,
+            state: QuestionState::Open,
+            superseded_by: None,
+        });
         number
     }
 
-    pub(super) fn get(&self, number: u32) -> Option<&Question> {
+    pub fn get(&self, number: u32) -> Option<&Question> {
         self.list.iter().find(|question| question.number == number)
     }
 
-    pub(super) fn get_mut(&mut self, number: u32) -> Option<&mut Question> {
+    pub fn get_mut(&mut self, number: u32) -> Option<&mut Question> {
         self.list.iter_mut().find(|question| question.number == number)
     }
 
-    /// Unless an earlier try may be on the phone.
-    pub(super) fn forget(&mut self, number: u32) {
-        self.list.retain(|question| question.number != number || question.is_posted());
+    /// The number of the latest question in these words.
+    pub fn number_of(&self, text: &str) -> Option<u32> {
+        self.list.iter().rfind(|question| question.text() == text).map(|question| question.number)
     }
 
-    pub(super) fn open(&self) -> impl Iterator<Item = &Question> {
+    pub fn open(&self) -> impl Iterator<Item = &Question> {
         self.list.iter().filter(|question| question.is_open())
     }
 
-    /// Those that the phone showed as open when this was written.
-    pub(super) fn open_at(&self, mark: &MessageId, at: Millis) -> Vec<&Question> {
-        let mut open: Vec<_> = self.list.iter().filter(|question| question.was_open(mark, at)).collect();
-        // Marks are surer than clocks: after a question of this absence, those of the last one are over.
-        if self.list.iter().any(|question| !question.is_stale && question.is_before(mark)) {
-            open.retain(|question| !question.is_stale);
-        }
-        open
-    }
-
-    /// A quote that was typed, as lines that start with `>`.
-    pub(super) fn quoted_in(&self, text: &str, mark: &MessageId) -> Quote {
-        let quoted: Vec<_> = text.trim_start().lines().map_while(|line| line.strip_prefix('>')).collect();
-        let quoted = spaced(&quoted.join(" "));
-        let is_it = |question: &&Question| {
-            let (own, number) = (spaced(&question.words()), format!(" q{} ", question.number));
-            own.contains(&quoted) || quoted.contains(&format!("{}{}", number.trim_end(), spaced(question.text())))
+    /// The questions that the phone showed as open when the message was written.
+    pub(super) fn open_for(&self, message: &Message, current: &AbsenceId) -> Vec<&Question> {
+        // Ids are surer than clocks: after a question of the current absence, those of earlier absences are over.
+        let has_current = self.list.iter().any(|it| it.absence == *current && it.is_before(&message.id));
+        let was_open = |question: &&Question| {
+            question.was_unanswered_at(&message.id)
+                && question.expired_at().is_none_or(|expired_at| message.at <= expired_at)
+                && (question.absence == *current || !has_current)
         };
-        match self.list.iter().filter(|question| question.is_before(mark)).filter(is_it).collect::<Vec<_>>()[..] {
-            _ if quoted.trim().is_empty() => Quote::Nothing,
-            [question] => Quote::Question(question.number),
-            _ => Quote::OtherPost,
-        }
+        self.list.iter().filter(was_open).collect()
     }
 
-    /// Depends only on what was so when the letter was written.
-    pub(super) fn judge(&self, letter: &Inbound, text: &str, quote: Quote) -> Verdict {
-        let mark = &letter.message.mark;
-        let open = self.open_at(mark, letter.message.at);
-        let unsure = || Verdict::Unsure(open.iter().map(|question| question.number).collect());
-        let names_another =
-            |open| spaced(text).split(' ').filter_map(phone_command::numbered).any(|(number, _)| number != open);
-        let was_shown = |number| self.get(number).is_some_and(|question| question.is_before(mark));
-        match (phone_command::numbered(text).map(|(number, _)| number), quote, &open[..]) {
-            _ if letter.via == Via::All => Verdict::NoQuestion,
-            (Some(number), Quote::Question(quoted), _) if number != quoted => unsure(),
-            (_, Quote::Question(quoted), _) => Verdict::Answers(quoted),
-            (Some(number), ..) if was_shown(number) && letter.via != Via::Contested => Verdict::Answers(number),
-            (_, _, []) if letter.via != Via::Contested => Verdict::NoQuestion,
-            (Some(_), ..) => unsure(),
-            (None, Quote::OtherPost, _) => Verdict::OtherPost,
-            (None, Quote::Nothing, [only]) if names_another(only.number) => unsure(),
-            (None, Quote::Nothing, _) if letter.message.source == Source::Undated => unsure(),
-            (None, Quote::Nothing, [only])
-                if letter.via != Via::Contested && only.overtaken.as_ref().is_none_or(|by| by > mark) =>
-            {
-                Verdict::Answers(only.number)
+    /// Forgets a question whose post failed, unless an earlier try of it may be on the phone.
+    pub(super) fn forget_unless_posted(&mut self, number: u32) {
+        self.list.retain(|question| question.number != number || question.place().is_some());
+    }
+
+    /// Notes that a plain reply after this post may be meant for it, and not for a question that is on the phone.
+    pub(super) fn supersede(&mut self, by: &MessageId) {
+        for question in &mut self.list {
+            if question.superseded_by.is_none() && question.place().is_some() {
+                question.superseded_by = Some(by.clone());
             }
-            (None, Quote::Nothing, _) => unsure(),
         }
     }
 }

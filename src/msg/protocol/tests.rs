@@ -1,105 +1,130 @@
 //! The rules for replies and for the main chat, a row at a time.
 
+use super::absence::{Context, CurrentAbsence};
+use super::conversation::{Inbound, Report, Thread, Tone, Via};
+use super::ids::{AbsenceId, MessageId};
 use super::inbox::Reply;
-use super::outbox::Author;
-use super::routing::{Peer, Router, Routing};
-use super::signals::{Ask, Context, CurrentAbsence, Effect, Inbound, Input, Report, Tone, Via};
-use super::thread::Thread;
-use super::types::{Cursor, Failure, Message, Source};
+use super::main_chat::MainChat;
+use super::outbox::{Attempt, AttemptResult};
+use super::questions::Ask;
+use super::routing::{Candidate, ChatAnswer, Router, Routing};
+use super::session_thread::{SessionThread, Status};
+use super::types::{Address, Cursor, Failure, Message, Source};
 use crate::sys::error::Error;
 
-impl Thread {
-    /// As the next process would load it.
-    pub fn reloaded(&self) -> Self {
-        let mut thread = Self { has_restarted: false, ..self.clone() };
-        thread.outbox.unsent.iter_mut().for_each(|unsent| unsent.author = Author::Earlier);
-        thread
-    }
-}
-
-/// A chat in which line `n` of a script has the mark `n`.
+/// A conversation in which line `n` of a script has the message id `n`, and happens after `n` times ten seconds.
 struct Script {
-    thread: Thread,
-    moment: Context,
+    thread: SessionThread,
+    context: Context,
     posts: Vec<String>,
     line: usize,
+    /// Whether the next posts get no confirmation.
+    is_unconfirmed: bool,
 }
 
-fn mark(line: usize, post: usize) -> String {
-    format!("{line:03}.{post}")
+fn id(line: usize, post: usize) -> MessageId {
+    MessageId::new(format!("{line:03}.{post}"))
+}
+
+fn typed(line: usize, text: &str) -> Message {
+    Message { id: id(line, 0), at: line as i64 * 10_000, text: text.into(), ..Message::default() }
+}
+
+fn absence_since(now: i64) -> Option<CurrentAbsence> {
+    Some(CurrentAbsence { id: AbsenceId::new(now.to_string()), since: now, written: now })
+}
+
+fn alert(id: &str, text: &str) -> Report {
+    Report { id: id.into(), text: text.into(), tone: Tone::InvitesReply, words: None }
 }
 
 impl Script {
-    /// `? text` asks, `! text` is the watch at a dialog, and `~ text` asks but is never confirmed. `N> text` quotes line
-    /// N, `N# i` taps its option, `afk` is a return and a departure, and `read` is the agent. All else is typed.
+    /// Each line is one of these, and any other line is a message that the human typed.
+    ///
+    /// - `? text` asks a question, and `~ text` asks one whose post is never confirmed.
+    /// - `! text` is the watch's report of a dialog.
+    /// - `N> text` quotes line N, and `N# i` taps its option i.
+    /// - `afk` is a return and a new departure, and `read` is the agent reading its replies.
     fn play(label: &str, lines: &[&str]) -> Self {
-        let away = Some(CurrentAbsence { id: "0".into(), since: 0, written: 0 });
-        let moment = Context { now: 0, away, returned: None, is_watched: false };
-        let mut script = Self { thread: Thread::new(Some(label.into())), moment, posts: Vec::new(), line: 0 };
-        script.run(Input::Open(None), false);
+        let context = Context { now: 0, away: absence_since(0), last_absence: None, is_watched: false };
+        let mut script =
+            Self { thread: SessionThread::new(label), context, posts: Vec::new(), line: 0, is_unconfirmed: false };
+        script.change(|thread, context| thread.open(None, context));
         for line in lines {
-            script.line += 1;
-            script.moment.now += 10_000;
-            let (now, ask) = (script.moment.now, |text: &str| {
-                Input::Ask(Ask { text: text.into(), default: None, options: vec!["keep".into(), "stop".into()] })
-            });
-            let typed =
-                |text: &str| Message { mark: mark(script.line, 0), at: now, text: text.into(), ..Message::default() };
-            let heard = |message| Input::Heard(vec![message], Cursor::default());
-            let quoting = |lead: &str| Some(mark(lead[..1].parse().ok()?, 1));
-            let input = match line.split_once(' ').unwrap_or((line, "")) {
-                ("?" | "~", text) => ask(text),
-                ("!", text) => {
-                    Input::Event(Report { id: now.to_string(), text: text.into(), tone: Tone::Calls, words: None })
-                }
-                ("read", "") => Input::Taken,
-                ("afk", "") => {
-                    script.moment.away = Some(CurrentAbsence { id: now.to_string(), since: now, written: now });
-                    Input::Look
-                }
-                (lead, text) if lead.len() == 2 && lead.ends_with('>') => {
-                    heard(Message { quotes: quoting(lead), ..typed(text) })
-                }
-                (lead, i) if lead.ends_with('#') => {
-                    heard(Message { quotes: quoting(lead), source: Source::Tap(i.parse().unwrap()), ..typed("") })
-                }
-                _ => heard(typed(line)),
-            };
-            script.run(input, line.starts_with('~'));
+            script.play_line(line);
         }
         script
     }
 
-    fn run(&mut self, input: Input, is_unknowable: bool) {
-        self.thread.step(input, &self.moment);
-        let mut effects = self.thread.step(Input::Flush, &self.moment);
-        for post in 1.. {
-            let Some(Effect::Send(outgoing)) = effects.pop() else { break };
-            self.posts.push(outgoing.post.text);
-            let sent = if is_unknowable {
-                Err(Failure::Unknowable(Error::broken("lost", "")))
-            } else {
-                Ok(mark(self.line, post).into())
-            };
-            effects = self.thread.step(Input::Sent(sent), &self.moment);
+    fn play_line(&mut self, line: &str) {
+        self.line += 1;
+        self.context.now += 10_000;
+        self.is_unconfirmed = line.starts_with('~');
+        let now = self.context.now;
+        let quoted = |lead: &str| Some(id(lead[..1].parse().ok()?, 1));
+        match line.split_once(' ').unwrap_or((line, "")) {
+            ("?" | "~", text) => {
+                let ask = Ask { text: text.into(), default: None, options: vec!["keep".into(), "stop".into()] };
+                self.change(|thread, context| _ = thread.ask(&ask, context));
+            }
+            ("!", text) => self.change(|thread, context| thread.report(&alert(&now.to_string(), text), context)),
+            ("read", "") => self.change(SessionThread::finish_printing),
+            ("afk", "") => {
+                self.context.away = absence_since(now);
+                self.change(|_, _| ());
+            }
+            (lead, text) if lead.len() == 2 && lead.ends_with('>') => {
+                self.receive(Message { quotes: quoted(lead), ..typed(self.line, text) });
+            }
+            (lead, index) if lead.ends_with('#') => {
+                let source = Source::Tap(index.parse().unwrap());
+                self.receive(Message { quotes: quoted(lead), source, ..typed(self.line, "") });
+            }
+            _ => self.receive(typed(self.line, line)),
         }
     }
 
-    /// The unread replies as "yes -> A? (stale)", and then the open questions.
+    fn receive(&mut self, message: Message) {
+        self.change(|thread, context| thread.receive(vec![message], Cursor::default(), context));
+    }
+
+    fn forward(&mut self, message: Message, via: Via) {
+        let inbound = Inbound { message, via, absence: self.thread.absence_id().clone() };
+        self.change(|thread, context| thread.forward(inbound, context));
+    }
+
+    /// Makes a change, and posts all that it has queued.
+    fn change(&mut self, change: impl FnOnce(&mut SessionThread, &Context)) {
+        self.thread.follow_presence(&self.context);
+        change(&mut self.thread, &self.context);
+        for post in 1.. {
+            let Some(Attempt::Send(outgoing)) = self.thread.next_attempt(&self.context) else { break };
+            self.posts.push(outgoing.post.text);
+            let result = if self.is_unconfirmed {
+                Err(Failure::Unknowable(Error::broken("lost", "")))
+            } else {
+                Ok(id(self.line, post).into())
+            };
+            self.thread.finish_attempt(AttemptResult::Sent(result), &self.context);
+        }
+    }
+
+    /// The unread replies as "yes -> A? (stale)", and then the numbers of the open questions.
     fn verdict(&self) -> String {
-        let reply = |reply: &Reply| {
-            let question = reply.answers.as_ref().map(|(_, text)| format!(" -> {text}")).unwrap_or_default();
-            let flags = [("before", reply.before_question), ("ambiguous", reply.ambiguous), ("stale", reply.stale)];
-            flags
-                .iter()
-                .filter(|flag| flag.1)
-                .fold(format!("{}{question}", reply.text), |all, flag| format!("{all} ({})", flag.0))
+        let describe = |reply: &Reply| {
+            let question = reply.answers.as_ref().map(|question| format!(" -> {}", question.text)).unwrap_or_default();
+            let flags = [
+                ("before", reply.before_question),
+                ("ambiguous", reply.ambiguous),
+                ("stale", self.thread.is_stale(reply)),
+            ];
+            let flags: String =
+                flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| format!(" ({flag})")).collect();
+            format!("{}{question}{flags}", reply.text)
         };
-        format!(
-            "{} {:?}",
-            self.thread.news().replies.iter().map(reply).collect::<Vec<_>>().join(", "),
-            self.thread.open_numbers()
-        )
+        let replies: Vec<_> = self.thread.replies().iter().map(describe).collect();
+        let open: Vec<_> = self.thread.questions.open().map(|question| question.number).collect();
+        format!("{} {open:?}", replies.join(", "))
     }
 }
 
@@ -195,12 +220,12 @@ fn the_main_chat_reaches_only_the_session_that_is_meant() {
             .iter()
             .map(|(peer, it)| format!("{peer} {:?} {}; ", it.via, it.message.text))
             .collect::<String>();
-        let answer = routing.answer.as_deref().and_then(|it| it.split([':', '.']).next()).unwrap_or_default();
-        format!(
-            "{to}{answer}{}{}",
-            if routing.wants_brief { "brief" } else { "" },
-            if routing.is_stray { " (kept)" } else { "" }
-        )
+        let answer = match &routing.answer {
+            Some(ChatAnswer::Text(text)) => text.split([':', '.']).next().unwrap(),
+            Some(ChatAnswer::Brief) => "brief",
+            None => "",
+        };
+        format!("{to}{answer}{}", if routing.is_unrouted { " (kept)" } else { "" })
     };
     let with_three = [
         ("API: yes", "0 Name yes; "),
@@ -225,40 +250,39 @@ fn the_main_chat_reaches_only_the_session_that_is_meant() {
         assert_eq!(route(&[&api], false, text), format!("0 Thread {text}; "));
     }
     let mut asked = api;
-    let message = Message { mark: mark(9, 0), at: 90_000, text: "yes".into(), ..Message::default() };
-    asked.run(Input::Forwarded(Inbound { message, via: Via::All, is_stale: false }), false);
+    asked.forward(typed(9, "yes"), Via::All);
     assert_eq!(asked.verdict(), "yes [1]");
 }
 
 #[test]
 fn what_only_looks_like_an_answer_or_a_command_is_neither() {
     let mut script = Script::play("api", &["read", "? Drop the old table in prod?"]);
-    let typed = |line, text: &str| Message { mark: mark(line, 0), at: 10_000, text: text.into(), ..Message::default() };
-    let file = Message { attachments: vec!["crash.txt".into()], ..typed(1, "log") };
-    script.run(Input::Heard(vec![typed(1, "> drop the old table\nyes"), file], Cursor::default()), false);
+    script.receive(typed(1, "> drop the old table\nyes"));
+    script.receive(Message { attachments: vec!["crash.txt".into()], ..typed(1, "log") });
     assert_eq!(script.verdict(), "> drop the old table\nyes (before), log (before) [1]");
 
     let mut holder = Script::play("api", &[]);
-    holder.run(Input::Forwarded(Inbound { message: typed(1, "yes"), via: Via::Contested, is_stale: false }), false);
+    holder.forward(typed(1, "yes"), Via::Contested);
     assert_eq!(holder.verdict(), "yes (ambiguous) []");
     assert!(holder.posts[1].starts_with("🤖 Which session is \"yes\" for?"));
 }
 
 /// What the main chat does with a message that comes after all that the scripts did.
 fn routed(scripts: &[&Script], is_watched: bool, message: Message) -> Routing {
-    let mut chat = Thread::new(None);
-    chat.step(Input::Look, &scripts[0].moment);
-    let peers =
-        scripts.iter().map(|it| Peer { label: it.thread.label(), thread: Some(&it.thread), is_running: is_watched });
-    let letter =
-        Inbound { message: Message { mark: mark(9, 0), at: 90_000, ..message }, via: Via::Thread, is_stale: false };
-    Router { chat: &chat, peers: &peers.collect::<Vec<_>>(), is_watched, is_exclusive: false }.route(&letter)
+    let mut chat = MainChat::default();
+    chat.follow_presence(&scripts[0].context);
+    chat.receive(vec![Message { id: id(9, 0), at: 90_000, ..message }], Cursor::default());
+    let candidates: Vec<_> = (scripts.iter())
+        .map(|script| Candidate { label: &script.thread.label, thread: Some(&script.thread), is_running: is_watched })
+        .collect();
+    let inbound = chat.first_pending().unwrap();
+    Router { chat: &chat, candidates: &candidates, inbound, is_watched, is_exclusive: false }.route()
 }
 
 #[test]
 fn a_file_whose_caption_is_a_command_word_is_kept_when_it_fits_no_session() {
     let file = Message { text: "log".into(), attachments: vec!["crash.txt".into()], ..Message::default() };
-    assert!(routed(&[&Script::play("api", &[]), &Script::play("web", &[])], false, file).is_stray);
+    assert!(routed(&[&Script::play("api", &[]), &Script::play("web", &[])], false, file).is_unrouted);
 }
 
 #[test]
@@ -267,22 +291,39 @@ fn a_plain_yes_may_be_for_a_closed_session_that_the_watch_has_reported_on_since(
     let reached =
         |web: &Script| routed(&[&api, web], false, Message { text: "yes".into(), ..Message::default() }).to.len();
     web.line = 1;
-    web.run(Input::Close(None), false);
+    web.change(|thread, context| thread.close(None, context));
     assert_eq!(reached(&web), 1);
     web.line = 2;
-    web.run(Input::Event(Report { id: "1".into(), text: "died".into(), tone: Tone::Calls, words: None }), false);
+    web.change(|thread, context| thread.report(&alert("1", "died"), context));
     assert_eq!(reached(&web), 0);
 }
 
 #[test]
-fn a_mark_of_another_chat_is_no_duplicate() {
+fn the_same_id_in_another_chat_is_no_duplicate() {
     let mut script = Script::play("api", &[]);
-    let letter = |text: &str| {
-        let message = Message { mark: mark(1, 0), at: 10_000, text: text.into(), ..Message::default() };
-        Input::Forwarded(Inbound { message, via: Via::Name, is_stale: false })
-    };
-    script.run(letter("go"), false);
-    script.run(Input::Move { transport: "other".into(), recipient: "bot".into(), tag: "tag".into() }, false);
-    script.run(letter("no"), false);
+    script.forward(typed(1, "go"), Via::Name);
+    let address = Address { transport: "other".into(), recipient: "bot".into() };
+    script.change(|thread, context| thread.move_to(address, "tag".into(), context));
+    script.forward(typed(1, "no"), Via::Name);
     assert_eq!(script.verdict(), "go, no []");
+}
+
+#[test]
+fn a_pause_or_resume_that_is_read_late_does_not_overrule_a_newer_one() {
+    for (newer, older, status) in [("pause", "resume", Status::Paused), ("resume", "pause", Status::Open)] {
+        let mut script = Script::play("api", &[]);
+        script.forward(typed(2, newer), Via::All);
+        script.receive(typed(1, older));
+        assert_eq!((script.thread.status, script.verdict()), (status, format!("{newer} []")));
+    }
+}
+
+#[test]
+fn a_reply_is_stale_in_a_next_absence_that_began_in_the_same_second() {
+    let mut script = Script::play("api", &["? A?", "yes"]);
+    let away = script.context.away.take();
+    script.change(|_, _| ());
+    script.context.away = away;
+    script.change(|_, _| ());
+    assert_eq!(script.verdict(), "yes -> A? (stale) []");
 }

@@ -1,10 +1,12 @@
 //! The human. They know only what the phone shows, and keep a record of what they meant.
 
-use crate::msg::protocol::types::{Message, MessageId};
+use crate::msg::protocol::ids::{MessageId, ThreadId};
+use crate::msg::protocol::types::Message;
 
+/// What the human meant a message for.
 #[derive(Debug)]
 pub enum Meant {
-    /// Beyond doubt is by number or quote, or as the only question that was ever asked there.
+    /// An answer is beyond doubt if it has a number or a quote, or if no other question was ever asked there.
     Question {
         text: String,
         is_beyond_doubt: bool,
@@ -12,19 +14,21 @@ pub enum Meant {
     NoQuestion,
 }
 
+/// One message in the human's own record.
 #[derive(Debug)]
 pub struct Written {
-    pub mark: MessageId,
+    pub id: MessageId,
     pub meant: Meant,
     pub absence: usize,
-    pub steers: bool,
+    pub was_away: bool,
+    pub is_pause_or_resume: bool,
 }
 
 struct Seen {
     session: String,
     number: String,
     text: String,
-    mark: MessageId,
+    id: MessageId,
     absence: usize,
     /// They take it as answered.
     is_spent: bool,
@@ -32,6 +36,7 @@ struct Seen {
     is_settled: bool,
 }
 
+/// The person who holds the phone.
 #[derive(Default)]
 pub struct Human {
     pub written: Vec<Written>,
@@ -39,15 +44,15 @@ pub struct Human {
     pub absence: usize,
     questions: Vec<Seen>,
     /// Each session that has posted, its thread, and the last absence in which it did.
-    threads: Vec<(String, Option<MessageId>, usize)>,
+    threads: Vec<(String, Option<ThreadId>, usize)>,
     /// The sessions whose last ringing post is a dialog.
     at_dialog: Vec<String>,
 }
 
 impl Human {
-    pub fn see(&mut self, session: &str, root: Option<MessageId>, mark: &MessageId, post: &str) {
+    pub fn see(&mut self, session: &str, thread: Option<ThreadId>, id: &MessageId, post: &str) {
         self.threads.retain(|(known, ..)| known != session);
-        self.threads.push((session.into(), root, self.absence));
+        self.threads.push((session.into(), thread, self.absence));
         if let Some((number, rest)) = post.strip_prefix(&format!("🤖 {session} Q")).and_then(|it| it.split_once(": "))
         {
             let (session, number, text): (_, _, String) =
@@ -60,7 +65,7 @@ impl Human {
                 session,
                 number,
                 text,
-                mark: mark.clone(),
+                id: id.clone(),
                 absence: self.absence,
                 is_spent: false,
                 is_settled: false,
@@ -81,13 +86,13 @@ impl Human {
         mut message: Message,
         is_clear: bool,
         is_away: bool,
-    ) -> Option<(Option<MessageId>, Message)> {
-        let (session, root, last_active) = rng.choice(&self.threads)?.clone();
+    ) -> Option<(Option<ThreadId>, Message)> {
+        let (session, thread, last_active) = rng.choice(&self.threads)?.clone();
         let own = || (0..self.questions.len()).filter(|&it| self.questions[it].session == session);
         let (all, current): (Vec<_>, Vec<_>) =
             (own().collect(), own().filter(|&it| self.questions[it].absence == self.absence).collect());
         let open: Vec<_> = current.iter().copied().filter(|&it| !self.questions[it].is_spent).collect();
-        let (mut place, mut meant) = (root.clone(), Meant::NoQuestion);
+        let (mut place, mut meant) = (thread.clone(), Meant::NoQuestion);
         message.text = format!("yes {}", self.written.len());
         match rng.u8(..20) {
             0 | 1 => message.text = (*rng.choice(&["pause", "resume"])?).into(),
@@ -96,12 +101,15 @@ impl Human {
             4 | 5 if current.iter().all(|&it| self.questions[it].is_settled) => {}
             6..12 => {
                 let question = &mut self.questions[*rng.choice(&all)?];
-                match rng.bool() {
-                    true => message.text = format!("q{} {}", question.number, message.text),
-                    false => message.quotes = Some(question.mark.clone()),
+                if rng.bool() {
+                    message.text = format!("q{} {}", question.number, message.text);
+                } else {
+                    message.quotes = Some(question.id.clone());
                 }
                 (question.is_spent, question.is_settled) = (true, is_clear);
-                meant = Meant::Question { text: question.text.clone(), is_beyond_doubt: is_clear };
+                // In the main chat, a name reaches only a session that has posted in this absence.
+                let can_be_reached = place.is_some() || last_active == self.absence;
+                meant = Meant::Question { text: question.text.clone(), is_beyond_doubt: is_clear && can_be_reached };
             }
             _ => {
                 let chosen = *rng.choice(&open)?;
@@ -121,8 +129,14 @@ impl Human {
         if place.is_none() && (needs_name || rng.bool()) {
             message.text = format!("{session}: {}", message.text);
         }
-        let steers = message.text.ends_with("pause") || message.text.ends_with("resume");
-        self.written.push(Written { mark: message.mark.clone(), meant, absence: self.absence, steers });
+        let is_pause_or_resume = message.text.ends_with("pause") || message.text.ends_with("resume");
+        self.written.push(Written {
+            id: message.id.clone(),
+            meant,
+            absence: self.absence,
+            was_away: is_away,
+            is_pause_or_resume,
+        });
         Some((place, message))
     }
 }

@@ -1,54 +1,49 @@
-//! Seeded nights of sessions, a human who types at any moment, transport faults and kills. The real step, router and
-//! runner do the work, and they are judged by the human's own record of what they saw and meant.
+//! Seeded nights of sessions, a human who types at any moment, transport faults and kills.
+//!
+//! The real protocol, store, file format, cache, reader and delivery do the work, with the thread files in memory. They
+//! are judged by the human's own record of what they saw and meant. The locks and the watch's loops are not in it.
 
 mod human;
 mod phone;
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
 
 use self::human::Meant;
 use self::phone::Phone;
+use super::delivery::{self, RunningSession};
+use super::protocol::absence::Context;
+use super::protocol::conversation::{Report, Tone};
+use super::protocol::ids::MessageId;
 use super::protocol::inbox::{Reply, ReplyKind};
-use super::protocol::routing::{Peer, Router};
-use super::protocol::signals::{Ask, Context, Input, Report, Tone};
-use super::protocol::thread::{Status, Thread};
-use super::runner::{self, Halt, World};
-use super::transports::interface::{Scope, Transport};
+use super::protocol::questions::Ask;
+use super::protocol::session_thread::{Owner, SessionThread, Status};
+use super::reader::{self, ReadRequest, Reader};
+use super::store::locked::Locked;
+use super::store::memory::{Machine, Memory};
+use super::store::thread_files::SessionKey;
+use super::store::threads::ThreadStore;
+use super::transports::Link;
+use super::transports::interface::{Kind, ReadTime, Reading};
 use crate::sys::env;
-use crate::sys::error::{Error, Result};
+use crate::sys::error::Result;
 
 const NAMES: [&str; 3] = ["api", "web", "docs"];
 
-/// A thread's file. A process that is killed loses all that it has not saved here.
-struct File<'a> {
-    phone: &'a Phone,
-    stored: RefCell<Thread>,
-}
+static WITH_THREADS: Kind = kind(false);
+static EXCLUSIVE: Kind = kind(true);
 
-impl World for File<'_> {
-    fn moment(&self) -> Result<Context> {
-        Ok(self.phone.moment())
-    }
-
-    fn save(&self, thread: &Thread) -> Result<()> {
-        if self.phone.kills() {
-            return Err(Error::broken("killed", ""));
-        }
-        *self.stored.borrow_mut() = thread.clone();
-        Ok(())
-    }
-
-    fn transport(&self) -> Option<&dyn Transport> {
-        Some(self.phone)
-    }
-}
-
-impl File<'_> {
-    /// One process: it loads the thread, and runs these until something stops it.
-    fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<(), Halt> {
-        let mut thread = self.stored.borrow().reloaded();
-        inputs.into_iter().try_for_each(|input| runner::run(&mut thread, input, self))
+const fn kind(is_exclusive: bool) -> Kind {
+    Kind {
+        name: "simulated",
+        file: "",
+        is_exclusive,
+        reading: Reading::Poll,
+        connect: |_| unreachable!("the simulation makes its own link"),
+        flags: Vec::new,
+        set_up: |_, _| unreachable!("the simulation needs no setup"),
+        no_reply: "",
     }
 }
 
@@ -59,136 +54,170 @@ struct Tally {
     ambiguous: usize,
     stale: usize,
     posts: usize,
+    answers_without_threads: usize,
 }
 
 struct Night<'a> {
     phone: &'a Phone,
-    chat: File<'a>,
-    threads: Vec<File<'a>>,
-    /// Each session's milestones in the order said, and whether it was promised that they will arrive.
+    store: &'a ThreadStore,
+    link: &'a Link,
+    /// This lasts all night, as the watch's does, so that its cache is tested too.
+    reader: Reader<'a>,
+    keys: Vec<SessionKey>,
+    /// Each session's milestones in the order said, each with whether the agent was promised that it will arrive.
     said: Vec<Vec<(String, bool)>>,
-    /// Session, text, and how many messages the human had written by then. Only those of this absence.
+    /// The questions of this absence: the session, the text, and how many messages the human had written by then.
     asked: Vec<(usize, String, usize)>,
-    delivered: BTreeSet<String>,
+    delivered: BTreeSet<MessageId>,
     serial: usize,
 }
 
 impl<'a> Night<'a> {
-    fn new(phone: &'a Phone, sessions: usize) -> Self {
-        let file = |label: Option<&str>| {
-            let (mut thread, tag) = (Thread::new(label.map(Into::into)), label.unwrap_or_default().into());
-            thread.step(Input::Move { transport: "sim".into(), recipient: "human".into(), tag }, &phone.moment());
-            File { phone, stored: thread.into() }
+    fn new(phone: &'a Phone, store: &'a ThreadStore, link: &'a Link, sessions: usize) -> Self {
+        let night = Self {
+            phone,
+            store,
+            link,
+            reader: Reader::new(store, link),
+            keys: NAMES[..sessions].iter().map(|name| SessionKey::of(name)).collect(),
+            said: vec![Vec::new(); sessions],
+            asked: Vec::new(),
+            delivered: BTreeSet::new(),
+            serial: 0,
         };
-        let threads = NAMES[..sessions].iter().map(|name| file(Some(name))).collect();
-        let said = vec![Vec::new(); sessions];
-        Self { phone, chat: file(None), threads, said, asked: Vec::new(), delivered: BTreeSet::new(), serial: 0 }
+        // Every first command reads the main chat, and so starts its file.
+        while night.save_main_chat().is_err() {}
+        night
+    }
+
+    /// Loads a session's thread, as a new process does.
+    fn lock(&self, session: usize) -> Locked<'a, SessionThread> {
+        let mut thread = self.store.lock_session(&self.keys[session], NAMES[session], Duration::ZERO).unwrap();
+        if thread.is_new {
+            let tag = NAMES[session].into();
+            thread.change(|thread, context| thread.move_to(self.link.address(), tag, context)).unwrap();
+        }
+        thread
+    }
+
+    /// Makes a change and sends what is queued. Returns whether the agent was allowed to post, and got no error.
+    fn post(&self, session: usize, change: impl FnOnce(&mut SessionThread, &Context)) -> bool {
+        let mut thread = self.lock(session);
+        let may_post = self.phone.context().is_away() && thread.status != Status::Ended;
+        thread.change(change).unwrap();
+        thread.send_queued(self.link).is_ok() && may_post
     }
 
     fn act(&mut self, rng: &mut fastrand::Rng, tally: &mut Tally) {
-        let session = rng.usize(..self.threads.len());
-        let file = &self.threads[session];
+        let session = rng.usize(..self.keys.len());
         self.serial += 1;
-        let may_post = self.phone.moment().away.is_some() && file.stored.borrow().status() != Status::Ended;
-        let event =
-            |tone, words| Input::Event(Report { id: self.serial.to_string(), text: "at a dialog".into(), tone, words });
+        let serial = self.serial;
+        let report = |tone, words| Report { id: serial.to_string(), text: "at a dialog".into(), tone, words };
         match rng.u8(..100) {
             0..14 => {
-                let text = format!("question {}?", self.serial);
-                let ask = Ask { text: text.clone(), default: None, options: vec!["a".into(), "b".into()] };
-                let by_then = self.phone.human().written.len();
-                if file.run([Input::Ask(ask), Input::Flush]).is_ok() && may_post {
-                    self.asked.push((session, text, by_then));
+                let ask =
+                    Ask { text: format!("question {serial}?"), default: None, options: vec!["a".into(), "b".into()] };
+                let written_by_then = self.phone.human().written.len();
+                if self.post(session, |thread, context| _ = thread.ask(&ask, context)) {
+                    self.asked.push((session, ask.text, written_by_then));
                 }
             }
             14..26 => {
-                let text = if rng.bool() { format!("milestone {}", self.serial) } else { format!("CI {}", rng.bool()) };
-                let is_promised = file.run([Input::Say(text.clone()), Input::Flush]).is_ok();
-                self.said[session].push((text, is_promised && may_post));
+                let text = if rng.bool() { format!("milestone {serial}") } else { format!("CI {}", rng.bool()) };
+                let is_promised = self.post(session, |thread, context| thread.send(&text, context));
+                self.said[session].push((text, is_promised));
             }
-            26..29 => drop(file.run([Input::Open(Some(format!("task {}", self.serial))), Input::Flush])),
-            29..31 => drop(file.run([Input::Close(None), Input::Flush])),
-            31..33 => drop(file.run([event(Tone::Calls, None), Input::Flush])),
-            33..35 => drop(file.run([event(Tone::Asks, Some(format!("question {}?", self.serial))), Input::Flush])),
-            35..42 => drop(file.run([Input::Flush])),
-            42..56 => self.read(session),
-            56..62 => self.read_chat(),
-            62..74 => self.take(session, tally),
-            74..77 => {
-                self.phone.toggle_presence();
-                self.asked.clear();
-                // `back` may be killed too, or be another program's.
-                self.threads
-                    .iter()
-                    .chain([&self.chat])
-                    .filter(|_| rng.bool())
-                    .for_each(|file| drop(file.run([Input::Look])));
+            26..29 => _ = self.post(session, |thread, context| thread.open(Some(&format!("task {serial}")), context)),
+            29..31 => _ = self.post(session, |thread, context| thread.close(None, context)),
+            31..33 => {
+                _ = self.post(session, |thread, context| thread.report(&report(Tone::InvitesReply, None), context))
             }
+            33..35 => {
+                let question = report(Tone::Question, Some(format!("question {serial}?")));
+                self.post(session, |thread, context| thread.report(&question, context));
+            }
+            35..42 => _ = self.post(session, |_, _| ()),
+            42..56 => self.read_thread(session),
+            56..62 => self.read_main_chat(),
+            62..74 => self.print_replies(session, tally),
+            74..77 => self.toggle_presence(rng),
             _ => self.phone.let_human_type(),
         }
     }
 
-    fn read(&self, session: usize) {
-        let (file, thread) = (&self.threads[session], self.threads[session].stored.borrow().clone());
-        let mut cursor = thread.cursor().clone();
-        if let Some(Ok(messages)) = thread.root().map(|root| self.phone.read_thread(root, &mut cursor)) {
-            let _ = file.run([Input::Heard(messages, cursor), Input::Settle]);
+    /// Only some threads are told, because `back` may be killed, or may be another program's.
+    fn toggle_presence(&mut self, rng: &mut fastrand::Rng) {
+        self.phone.toggle_presence();
+        self.asked.clear();
+        for session in 0..self.keys.len() {
+            if rng.bool() {
+                let _ = self.lock(session).save();
+            }
+        }
+        if rng.bool() {
+            let _ = self.save_main_chat();
+        }
+        // Every command reads the main chat, so it does not miss a whole absence in which anything is posted. Without
+        // threads, only that lets it tell a reply from a note.
+        while self.phone.is_exclusive && self.phone.context().is_away() && self.save_main_chat().is_err() {}
+    }
+
+    fn save_main_chat(&self) -> Result<()> {
+        delivery::lock_main_chat(self.store, self.link, &self.reader.cache, Duration::ZERO)?.save()
+    }
+
+    fn read_thread(&self, session: usize) {
+        let _ = reader::read_thread(&mut self.lock(session), self.link);
+    }
+
+    fn read_main_chat(&mut self) {
+        let running = |name: &&str| RunningSession {
+            owner: Owner { session: Some((*name).into()), ..Owner::default() },
+            label: (*name).into(),
+        };
+        let is_watched = self.phone.context().is_watched;
+        self.reader.running = is_watched.then(|| NAMES[..self.keys.len()].iter().map(running).collect());
+        self.reader.read_and_store(&ReadRequest::new(ReadTime::Now), &|| ());
+        // The brief shows what reached no session.
+        if let Some(chat) = self.store.read_main_chat(self.link.kind.name).unwrap() {
+            self.delivered.extend(chat.unrouted.into_iter().map(|reply| reply.id));
         }
     }
 
-    fn read_chat(&mut self) {
-        let mut cursor = self.chat.stored.borrow().cursor().clone();
-        let Ok(sighting) = self.phone.read_chat(&Scope::default(), &mut cursor) else { return };
-        let mut result = self.chat.run([Input::Heard(sighting.messages, cursor)]);
-        while let (Ok(()), chat) = (&result, self.chat.stored.clone().into_inner()) {
-            let Some(letter) = chat.letters().next() else { break };
-            let threads: Vec<_> = self.threads.iter().map(|file| file.stored.borrow().clone()).collect();
-            let is_watched = self.phone.moment().is_watched;
-            let peers: Vec<_> =
-                threads.iter().map(|it| Peer { label: it.label(), thread: Some(it), is_running: is_watched }).collect();
-            let routing = Router { chat: &chat, peers: &peers, is_watched, is_exclusive: false }.route(letter);
-            result = (routing.to.into_iter())
-                .try_for_each(|(peer, letter)| self.threads[peer].run([Input::Forwarded(letter)]))
-                .and_then(|()| self.chat.run([Input::Routed { answer: routing.answer, is_stray: routing.is_stray }]));
-            // The brief shows these.
-            let strays = self.chat.stored.borrow();
-            let is_kept = result.is_ok() && routing.is_stray && strays.unread().contains(&&*letter.message.text);
-            self.delivered.extend(is_kept.then(|| letter.message.mark.clone()));
+    fn print_replies(&mut self, session: usize, tally: &mut Tally) {
+        let mut thread = self.lock(session);
+        if thread.update(|thread, _| thread.prepare_to_print()).is_ok() {
+            for reply in thread.replies() {
+                self.judge(session, &reply, thread.is_stale(&reply), tally);
+            }
+            let _ = thread.update(SessionThread::finish_printing);
         }
     }
 
-    fn take(&mut self, session: usize, tally: &mut Tally) {
-        if self.threads[session].run([Input::Offer]).is_err() {
-            return;
-        }
-        let news = self.threads[session].stored.borrow().news();
-        news.replies.iter().for_each(|reply| self.judge(session, reply, tally));
-        let _ = self.threads[session].run([Input::Taken]);
-    }
-
-    fn judge(&mut self, session: usize, reply: &Reply, tally: &mut Tally) {
-        let (human, is_away) = (self.phone.human(), self.phone.moment().away.is_some());
+    fn judge(&mut self, session: usize, reply: &Reply, is_stale: bool, tally: &mut Tally) {
+        let (human, is_away) = (self.phone.human(), self.phone.context().is_away());
         let (order, written) =
-            human.written.iter().enumerate().find(|(_, it)| it.mark == reply.mark).expect("a reply that nobody wrote");
-        let answers = reply.answers.as_ref().map(|(_, text)| text);
+            human.written.iter().enumerate().find(|(_, it)| it.id == reply.id).expect("a reply that nobody wrote");
+        let answers = reply.answers.as_ref().map(|question| &question.text);
         match &written.meant {
-            Meant::Question { text, is_beyond_doubt: true } if is_away && !reply.stale && !self.phone.has_lost("") => {
+            Meant::Question { text, is_beyond_doubt: true } if is_away && !is_stale && !self.phone.has_lost("") => {
                 assert_eq!(answers, Some(text), "a plain answer was not taken: {reply:?}")
             }
             Meant::Question { text, .. } => assert!(answers.is_none_or(|it| it == text), "meant for {text}: {reply:?}"),
             Meant::NoQuestion => assert_eq!(answers, None, "meant for no question: {reply:?}"),
         }
         let is_old = is_away && written.absence != human.absence;
-        assert!(reply.stale || !is_old, "from an earlier absence, and unmarked: {reply:?}");
+        assert!(is_stale || !is_old, "from an earlier absence, and unmarked: {reply:?}");
         let waits = |(asker, text, by_then): &(usize, String, usize)| {
             *asker == session && *by_then > order && !human.has_meant(text) && !self.phone.has_lost(text)
         };
         let is_marked = reply.before_question || reply.kind != ReplyKind::Text;
         assert!(is_marked || !self.asked.iter().any(waits), "older than the open question, and unmarked: {reply:?}");
-        if self.delivered.insert(reply.mark.clone()) {
+        if self.delivered.insert(reply.id.clone()) {
             tally.answers += usize::from(answers.is_some());
+            tally.answers_without_threads += usize::from(answers.is_some() && self.phone.is_exclusive);
             tally.ambiguous += usize::from(reply.ambiguous);
-            tally.stale += usize::from(reply.stale);
+            tally.stale += usize::from(is_stale);
         }
     }
 
@@ -196,20 +225,25 @@ impl<'a> Night<'a> {
     fn settle(&mut self, tally: &mut Tally) {
         self.phone.calm_down();
         for _ in 0..2 {
-            for session in 0..self.threads.len() {
-                self.threads[session].run([Input::Flush]).unwrap();
-                self.read(session);
+            for session in 0..self.keys.len() {
+                self.lock(session).send_queued(self.link).unwrap();
+                self.read_thread(session);
             }
-            self.read_chat();
-            (0..self.threads.len()).for_each(|session| self.take(session, tally));
+            self.read_main_chat();
+            for session in 0..self.keys.len() {
+                self.print_replies(session, tally);
+            }
             self.phone.toggle_presence();
             self.asked.clear();
         }
         let human = self.phone.human();
         for (order, written) in human.written.iter().enumerate() {
             // A later `pause` or `resume` may be read first, and then stands for both.
-            let is_overruled = written.steers && human.written[order + 1..].iter().any(|later| later.steers);
-            assert!(self.delivered.contains(&written.mark) || is_overruled, "lost: {written:?}");
+            let is_overruled =
+                written.is_pause_or_resume && human.written[order + 1..].iter().any(|later| later.is_pause_or_resume);
+            // Without threads the chat is also a notepad, and what is written there outside an absence is a note.
+            let is_note = self.phone.is_exclusive && !written.was_away;
+            assert!(self.delivered.contains(&written.id) || is_overruled || is_note, "lost: {written:?}");
         }
         tally.written += human.written.len();
         for (said, name) in self.said.iter().zip(NAMES) {
@@ -229,15 +263,20 @@ impl<'a> Night<'a> {
     }
 }
 
-/// AFKSWITCH_RUNS sets how many.
+/// AFKSWITCH_RUNS sets the number of nights.
 #[test]
 fn no_answer_goes_to_another_question_no_reply_is_lost_and_no_post_is_out_of_order() {
     let (nights, mut tally) = (env::var("AFKSWITCH_RUNS").map_or(1000, |n| n.parse().unwrap()), Tally::default());
     let mut failed = Vec::new();
     for seed in 0..nights {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let phone = Phone::new(rng.fork());
-        let mut night = Night::new(&phone, rng.usize(1..=NAMES.len()));
+        let phone = Arc::new(Phone::new(rng.fork()));
+        let store = ThreadStore { dir: "".into(), files: Box::new(Memory::new(phone.clone())) };
+        let link = Link {
+            kind: if phone.is_exclusive { &EXCLUSIVE } else { &WITH_THREADS },
+            transport: Box::new(phone.clone()),
+        };
+        let mut night = Night::new(&phone, &store, &link, rng.usize(1..=NAMES.len()));
         let run = std::panic::AssertUnwindSafe(|| {
             (0..100).for_each(|_| night.act(&mut rng, &mut tally));
             night.settle(&mut tally);
@@ -251,6 +290,7 @@ fn no_answer_goes_to_another_question_no_reply_is_lost_and_no_post_is_out_of_ord
     assert_eq!(failed, [0; 0]);
     println!("{nights} nights: {tally:?}");
     // A protocol that answered nothing, or a night in which nothing happened, would pass the rest.
-    let Tally { written, answers, ambiguous, stale, posts } = tally;
+    let Tally { written, answers, ambiguous, stale, posts, answers_without_threads } = tally;
     assert!(answers * 5 > written && ambiguous > 0 && stale > 0 && posts as u64 > nights, "{tally:?}");
+    assert!(answers_without_threads * 10 > answers, "{tally:?}");
 }

@@ -1,18 +1,19 @@
 //! A transport in memory, with its faults, the clock and the human who holds it.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::human::Human;
-use crate::msg::protocol::signals::{Context, CurrentAbsence};
-use crate::msg::protocol::types::{Cursor, Failure, Message, MessageId, Millis, Outgoing, Posted, Source, To};
+use crate::msg::protocol::absence::{Context, CurrentAbsence, EndedAbsence};
+use crate::msg::protocol::ids::{AbsenceId, MessageId, ThreadId};
+use crate::msg::protocol::types::{Cursor, Destination, Failure, Message, Millis, Outgoing, Posted, Source};
+use crate::msg::store::memory::Machine;
 use crate::msg::transports::interface::{ChatBatch, Scope, Transport};
-use crate::sys::error::Error;
+use crate::sys::error::{Error, Result};
 
 struct Shown {
-    /// The session of a post, and the thread of anything.
+    /// This is empty unless it is a post of a session.
     session: String,
-    thread: Option<MessageId>,
+    thread: Option<ThreadId>,
     message: Message,
 }
 
@@ -20,27 +21,35 @@ struct Service {
     rng: fastrand::Rng,
     now: Millis,
     away: Option<CurrentAbsence>,
-    returned: Option<(String, Millis)>,
+    last_absence: Option<EndedAbsence>,
     is_watched: bool,
-    /// Of every call and every save, in percent.
+    /// How many calls and saves fail, in percent.
     faults: u8,
     is_calm: bool,
-    /// As from a Telegram bot, which cannot read its own.
+    /// Whether posts cannot be searched for, as a Telegram bot's cannot.
     hides_posts: bool,
     shown: Vec<Shown>,
     /// The posts that the sender was told had failed, or might have.
     lost: Vec<String>,
 }
 
+/// The service, the machine's clock and presence, and the human.
 pub struct Phone {
-    chat: Mutex<Service>,
+    /// Whether the transport has no threads, as iMessage has none.
+    pub is_exclusive: bool,
+    service: Mutex<Service>,
     human: Mutex<Human>,
 }
 
 impl Service {
     fn message(&mut self, source: Source) -> Message {
         self.now += self.rng.i64(1..2000);
-        Message { mark: format!("{:06}", self.shown.len()), at: self.now, source, ..Message::default() }
+        Message { id: MessageId::new(format!("{:06}", self.shown.len())), at: self.now, source, ..Message::default() }
+    }
+
+    fn after(&self, thread: Option<&ThreadId>, cursor: &Cursor) -> impl Iterator<Item = &Message> {
+        let in_thread = self.shown.iter().filter(move |shown| shown.thread.as_ref() == thread);
+        in_thread.map(|shown| &shown.message).filter(move |message| message.id.as_str() > cursor.after.as_str())
     }
 
     fn fails(&mut self) -> bool {
@@ -51,86 +60,74 @@ impl Service {
 impl Phone {
     pub fn new(mut rng: fastrand::Rng) -> Self {
         let (faults, is_watched) = (*rng.choice(&[0, 5, 20, 40]).unwrap(), rng.bool());
-        let chat = Service {
+        let is_exclusive = rng.u8(..4) == 0;
+        let service = Service {
             hides_posts: rng.u8(..3) == 0,
             rng,
             now: 1_000_000,
             away: None,
-            returned: None,
+            last_absence: None,
             is_watched,
             faults,
             is_calm: false,
             shown: Vec::new(),
             lost: Vec::new(),
         };
-        let phone = Self { chat: chat.into(), human: Mutex::default() };
+        let phone = Self { is_exclusive, service: service.into(), human: Mutex::default() };
         phone.toggle_presence();
         phone
     }
 
-    fn chat(&self) -> MutexGuard<'_, Service> {
-        self.chat.lock().unwrap_or_else(PoisonError::into_inner)
+    fn service(&self) -> MutexGuard<'_, Service> {
+        self.service.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn human(&self) -> MutexGuard<'_, Human> {
         self.human.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn moment(&self) -> Context {
-        let mut chat = self.chat();
-        chat.now += chat.rng.i64(1..400);
-        Context {
-            now: chat.now,
-            away: chat.away.clone(),
-            returned: chat.returned.clone(),
-            is_watched: chat.is_watched && chat.away.is_some(),
+    pub fn toggle_presence(&self) {
+        let mut service = self.service();
+        service.now += 1000;
+        let now = service.now;
+        service.last_absence =
+            service.away.take().map(|away| EndedAbsence { id: away.id, since: away.since, until: now });
+        if service.last_absence.is_none() {
+            let id = AbsenceId::new((now / 1000).to_string());
+            service.away = Some(CurrentAbsence { id, since: now / 1000 * 1000, written: now });
+            self.human().absence += 1;
         }
     }
 
-    pub fn toggle_presence(&self) {
-        let mut chat = self.chat();
-        chat.now += 1000;
-        let departure =
-            CurrentAbsence { id: (chat.now / 1000).to_string(), since: chat.now / 1000 * 1000, written: chat.now };
-        chat.returned = chat.away.as_ref().map(|away| (away.id.clone(), chat.now));
-        chat.away = chat.away.is_none().then_some(departure);
-        self.human().absence += usize::from(chat.away.is_some());
-    }
-
     pub fn calm_down(&self) {
-        self.chat().is_calm = true;
-        self.chat().now += 10_000;
-        if self.moment().away.is_none() {
+        self.service().is_calm = true;
+        self.service().now += 10_000;
+        if self.context().away.is_none() {
             self.toggle_presence();
         }
     }
 
-    pub fn kills(&self) -> bool {
-        let mut chat = self.chat();
-        chat.fails() && chat.rng.u8(..4) == 0
-    }
-
     pub fn let_human_type(&self) {
-        let chat = &mut *self.chat();
-        let message = chat.message(Source::Typed);
-        let written = self.human().write(&mut chat.rng, message, chat.lost.is_empty(), chat.away.is_some());
-        chat.shown.extend(written.map(|(thread, message)| Shown { session: String::new(), thread, message }));
+        let service = &mut *self.service();
+        let message = service.message(Source::Typed);
+        let written = self.human().write(&mut service.rng, message, service.lost.is_empty(), service.away.is_some());
+        service.shown.extend(written.map(|(thread, message)| Shown { session: String::new(), thread, message }));
     }
 
-    /// In the middle of a request.
+    /// The human may type in the middle of a request.
     fn perhaps_type(&self) {
-        if !self.chat().is_calm && self.chat().rng.u8(..8) == 0 {
+        if !self.service().is_calm && self.service().rng.u8(..8) == 0 {
             self.let_human_type();
         }
     }
 
     pub fn has_lost(&self, text: &str) -> bool {
-        self.chat().lost.iter().any(|post| post.contains(text))
+        self.service().lost.iter().any(|post| post.contains(text))
     }
 
     pub fn milestones(&self, session: &str) -> Vec<String> {
-        let chat = self.chat();
-        let posts = chat.shown.iter().filter(|it| it.session == session).map(|it| &it.message.text["🤖 ".len()..]);
+        let service = self.service();
+        let posts = service.shown.iter().filter(|it| it.session == session).map(|it| &it.message.text["🤖 ".len()..]);
         let mut shown = Vec::new();
         for post in posts.filter(|post| post.starts_with("milestone") || post.starts_with("CI")) {
             let words = post.split([' ', '\n']).take(2).collect::<Vec<_>>().join(" ");
@@ -143,42 +140,63 @@ impl Phone {
 
     pub fn screen(&self) -> String {
         let line = |it: &Shown| {
-            format!("{} in {:?} {:?} quoting {:?}\n", it.message.mark, it.thread, it.message.text, it.message.quotes)
+            format!("{} in {:?} {:?} quoting {:?}\n", it.message.id, it.thread, it.message.text, it.message.quotes)
         };
-        self.chat().shown.iter().map(line).collect()
+        self.service().shown.iter().map(line).collect()
     }
 
-    /// A thread whose first post is unknowable has no root for us, so what is typed there shows in the main chat.
-    fn show(&self, outgoing: &Outgoing, is_knowable: bool) -> Posted {
-        let mut chat = self.chat();
-        let message = Message { text: outgoing.post.text.clone(), ..chat.message(Source::Ours) };
+    /// We never learn the id of a thread whose first post is unconfirmed, so what is typed there shows in the main chat.
+    fn show(&self, outgoing: &Outgoing, is_confirmable: bool) -> Posted {
+        let mut service = self.service();
+        let message = Message { text: outgoing.post.text.clone(), ..service.message(Source::Ours) };
+        let id = message.id.clone();
         let (session, thread) = match &outgoing.to {
-            To::MainChat => (String::new(), None),
-            To::NewThread { label, .. } => (label.clone(), is_knowable.then(|| message.mark.clone())),
-            To::Thread { label, root } => (label.clone(), Some(root.clone())),
+            Destination::MainChat => (String::new(), None),
+            Destination::NewThread { label, .. } => (label.clone(), is_confirmable.then(|| id.clone().into())),
+            Destination::Thread { label, id } => (label.clone(), Some(id.clone())),
         };
+        let thread = if self.is_exclusive { None } else { thread };
         if !session.is_empty() {
-            self.human().see(&session, thread.clone(), &message.mark, &message.text);
+            self.human().see(&session, thread.clone(), &id, &message.text);
         }
-        let mark = message.mark.clone();
-        chat.shown.push(Shown { session, thread, message });
-        mark.into()
+        service.shown.push(Shown { session, thread, message });
+        id.into()
     }
 
-    fn read(&self, thread: Option<&MessageId>, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
+    fn read(&self, thread: Option<&ThreadId>, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
         self.perhaps_type();
-        let mut chat = self.chat();
-        if chat.fails() {
+        let mut service = self.service();
+        if service.fails() {
             return Err(Failure::Later("no answer".into()));
         }
-        let new = chat.shown.iter().filter(|it| it.thread.as_ref() == thread && it.message.mark > cursor.after);
-        let messages: Vec<_> = new.map(|it| it.message.clone()).collect();
-        messages.last().inspect(|last| cursor.after.clone_from(&last.mark));
+        let messages: Vec<_> = service.after(thread, cursor).cloned().collect();
+        if let Some(last) = messages.last() {
+            cursor.after = last.id.to_string();
+        }
         Ok(messages)
     }
 }
 
-impl Transport for Phone {
+impl Machine for Phone {
+    fn context(&self) -> Context {
+        let mut service = self.service();
+        service.now += service.rng.i64(1..400);
+        Context {
+            now: service.now,
+            away: service.away.clone(),
+            last_absence: service.last_absence.clone(),
+            is_watched: service.is_watched && service.away.is_some(),
+        }
+    }
+
+    /// A write that fails stands for a kill too, since the process then drops all that it has not saved.
+    fn before_write(&self) -> Result<()> {
+        let mut service = self.service();
+        if service.fails() && service.rng.u8(..4) == 0 { Err(Error::broken("killed", "")) } else { Ok(()) }
+    }
+}
+
+impl Transport for Arc<Phone> {
     fn check(&self) -> Result<(), Failure> {
         Ok(())
     }
@@ -186,8 +204,8 @@ impl Transport for Phone {
     fn send(&self, outgoing: &Outgoing) -> Result<Posted, Failure> {
         self.perhaps_type();
         let (fails, fault) = {
-            let mut chat = self.chat();
-            (chat.fails(), chat.rng.u8(..16))
+            let mut service = self.service();
+            (service.fails(), service.rng.u8(..16))
         };
         let error = || Error::broken("failed", "");
         let (arrives, failure) = match fault {
@@ -198,41 +216,45 @@ impl Transport for Phone {
             13 => (false, Some(Failure::Refused(error()))),
             _ => (fault == 14, Some(Failure::Unknowable(error()))),
         };
-        self.chat().lost.extend((fails && fault >= 13).then(|| outgoing.post.text.clone()));
+        self.service().lost.extend((fails && fault >= 13).then(|| outgoing.post.text.clone()));
         let posted = arrives.then(|| self.show(outgoing, !matches!(failure, Some(Failure::Unknowable(_)))));
         self.perhaps_type();
         failure.map_or_else(|| Ok(posted.unwrap()), Err)
     }
 
     fn find(&self, outgoing: &Outgoing) -> Result<Option<Posted>, Failure> {
-        let mut chat = self.chat();
-        if chat.fails() {
+        let mut service = self.service();
+        if service.fails() {
             return Err(Failure::Later("no answer".into()));
         }
         let session = match &outgoing.to {
-            To::Thread { .. } if chat.hides_posts => {
-                chat.lost.push("a repeat".into());
+            Destination::Thread { .. } if service.hides_posts => {
+                service.lost.push("a repeat".into());
                 return Err(Failure::Untraceable);
             }
-            To::MainChat => "",
-            To::NewThread { label, .. } | To::Thread { label, .. } => label,
+            Destination::MainChat => "",
+            Destination::NewThread { label, .. } | Destination::Thread { label, .. } => label,
         };
         let is_it = |it: &&Shown| {
             it.session == session && it.message.at >= outgoing.tried_at && it.message.text == outgoing.post.text
         };
-        Ok(chat.shown.iter().find(is_it).map(|it| it.message.mark.clone().into()))
+        Ok(service.shown.iter().find(is_it).map(|it| it.message.id.clone().into()))
     }
 
-    fn read_thread(&self, root: &MessageId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
-        self.read(Some(root), cursor)
+    fn read_thread(&self, thread: &ThreadId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
+        self.read(Some(thread), cursor)
     }
 
-    fn read_chat(&self, _scope: &Scope, cursor: &mut Cursor) -> Result<ChatBatch, Failure> {
-        Ok(ChatBatch { messages: self.read(None, cursor)?, stirred: Vec::new() })
-    }
-
-    fn book_read(&self, _is_urgent: bool, _within: Duration) -> Option<Duration> {
-        Some(Duration::ZERO)
+    /// Only some threads with news are named, so that threads and the main chat are read in every order.
+    fn read_chat(&self, scope: &Scope, cursor: &mut Cursor) -> Result<ChatBatch, Failure> {
+        let mut batch = ChatBatch { messages: self.read(None, cursor)?, ..ChatBatch::default() };
+        let mut service = self.service();
+        for thread in &scope.threads {
+            if service.rng.bool() && service.after(Some(&thread.id), &thread.cursor).next().is_some() {
+                batch.updated_threads.push(thread.id.clone());
+            }
+        }
+        Ok(batch)
     }
 
     fn recipient(&self) -> &str {

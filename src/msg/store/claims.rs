@@ -1,4 +1,5 @@
-//! Which one session may use a handle, since all of them would share its one conversation.
+//! Which session holds an exclusive transport. All sessions would share its one conversation, so only one may use it.
+//! The claims are kept in `~/.claude/afk/TRANSPORT_sessions.json`, by recipient.
 
 use std::time::Duration;
 
@@ -6,24 +7,28 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::owner::Caller;
-use super::shelf::ThreadStore;
-use crate::msg::protocol::thread::Status;
+use super::caller::Caller;
+use super::presence;
+use super::thread_files::SessionKey;
+use super::threads::ThreadStore;
+use crate::msg::protocol::session_thread::Status;
 use crate::msg::transports::interface::Kind;
 use crate::msg::transports::{self, Link, config};
 use crate::sys::error::Result;
 use crate::sys::files::{self, Mode};
 use crate::sys::{clock, platform};
 
-/// For an owner whose process is not known: the longest sleep between two waits, and a margin.
-const LEASE_S: i64 = 40 * 60;
+/// How long the claim of a session whose process is not known lasts. It is the longest sleep between two waits, and a
+/// margin.
+const LEASE_SECONDS: i64 = 40 * 60;
 
-/// An entry of another shape is a leftover of wickdninja/afk, and holds nothing.
+/// An entry of any other shape is a leftover of wickdninja/afk, and claims nothing.
 #[derive(Serialize, Deserialize)]
 struct Claim {
+    /// The key of the session's thread.
     session: String,
     cwd: Utf8PathBuf,
-    /// `None` once that absence has ended.
+    /// This is `None` once that absence has ended.
     absence: Option<String>,
     pid: Option<i32>,
     seen_at: i64,
@@ -37,57 +42,46 @@ struct Registry {
     others: Map<String, Value>,
 }
 
+/// Who may use the transport.
 #[derive(PartialEq)]
 pub enum Holder {
-    Us,
+    Caller,
     /// A live session in this worktree.
     Other(Utf8PathBuf),
     Nobody,
 }
 
+/// What the caller wants done with its claim.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ClaimRequest {
-    /// Take it if it is free.
-    Claim,
-    /// Keep it if it is ours.
+    /// Take the transport if it is free.
+    Take,
+    /// Keep it if the caller has it.
     Renew,
     Release,
 }
 
-/// Grants `request` as far as it can be, and says who holds the handle then, or who held it until a release.
-/// While the human is present its last owner still holds it.
-pub fn request(
-    store: &ThreadStore,
-    caller: &Caller,
-    link: &Link,
-    absence: Option<&str>,
-    request: ClaimRequest,
-) -> Result<Holder> {
-    let (now, pid) = (clock::now().unix_timestamp(), caller.owner.pid);
-    let handle = link.transport.recipient();
-    edit(&file(link.kind)?, |active| {
-        let claim = active.get(handle).and_then(|claim| Claim::deserialize(claim).ok());
-        // The same process under another session id has had a /clear.
-        let is_alive = |claim: &Claim| {
-            let by_process = |owner| Some(owner) != pid && !platform::has_exited(owner);
-            // The watch may have heard `end`, with the owner never running another verb.
-            let has_ended =
-                store.read(&claim.session).is_ok_and(|it| it.is_some_and(|it| it.thread.status() == Status::Ended));
-            !has_ended && claim.cwd.exists() && claim.pid.map_or(now - claim.seen_at < LEASE_S, by_process)
-        };
-        let holder = match claim.filter(|claim| absence.is_none() || claim.absence.as_deref() == absence) {
-            Some(claim) if claim.session == caller.key => Holder::Us,
-            Some(claim) if absence.is_some() && is_alive(&claim) => Holder::Other(claim.cwd),
+/// Grants the request as far as it can, and says who holds the transport then. After a release it says who held it.
+/// While the human is present, the last holder still counts. Every session holds a transport that is not exclusive.
+pub fn request(store: &ThreadStore, caller: &Caller, link: &Link, request: ClaimRequest) -> Result<Holder> {
+    if !link.kind.is_exclusive {
+        return Ok(Holder::Caller);
+    }
+    let absence = presence::current_absence(&store.dir)?.map(|away| away.id.to_string());
+    let recipient = link.transport.recipient();
+    edit(&file(link.kind)?, |claims| {
+        let claim = claims.get(recipient).and_then(|claim| Claim::deserialize(claim).ok());
+        let holder = match claim {
+            Some(claim) if absence.is_some() && claim.absence != absence => Holder::Nobody,
+            Some(claim) if claim.session == caller.key.as_str() => Holder::Caller,
+            Some(claim) if absence.is_some() && is_alive(&claim, store, caller) => Holder::Other(claim.cwd),
             _ => Holder::Nobody,
         };
-        match (&holder, request, absence) {
-            (Holder::Us, ClaimRequest::Release, _) => drop(active.shift_remove(handle)),
-            (Holder::Us, _, Some(absence)) | (Holder::Nobody, ClaimRequest::Claim, Some(absence)) => {
-                let (session, cwd) = (caller.key.clone(), caller.owner.worktree.clone());
-                // To the minute, so that a poll seldom writes.
-                let claim = Claim { session, cwd, absence: Some(absence.into()), pid, seen_at: now - now % 60 };
-                active.insert(handle.into(), json!(claim));
-                return Holder::Us;
+        match (&holder, request) {
+            (Holder::Caller, ClaimRequest::Release) => drop(claims.shift_remove(recipient)),
+            (Holder::Caller, _) | (Holder::Nobody, ClaimRequest::Take) if absence.is_some() => {
+                claims.insert(recipient.into(), json!(new_claim(caller, absence)));
+                return Holder::Caller;
             }
             _ => {}
         }
@@ -95,13 +89,44 @@ pub fn request(
     })
 }
 
-pub fn lapse_all() -> Result<()> {
-    for kind in transports::ALL.iter().filter(|kind| kind.is_exclusive && file(kind).is_ok_and(|file| file.exists())) {
-        edit(&file(kind)?, |active| {
-            active.values_mut().filter_map(|claim| claim.get_mut("absence")).for_each(|absence| *absence = Value::Null)
-        })?;
+/// Ends every claim, at a return.
+pub fn expire_all() -> Result<()> {
+    for kind in transports::ALL.iter().filter(|kind| kind.is_exclusive) {
+        let path = file(kind)?;
+        if path.exists() {
+            edit(&path, |claims| {
+                for absence in claims.values_mut().filter_map(|claim| claim.get_mut("absence")) {
+                    *absence = Value::Null;
+                }
+            })?;
+        }
     }
     Ok(())
+}
+
+fn new_claim(caller: &Caller, absence: Option<String>) -> Claim {
+    let now = clock::now().unix_timestamp();
+    Claim {
+        session: caller.key.as_str().into(),
+        cwd: caller.owner.worktree.clone(),
+        absence,
+        pid: caller.owner.pid,
+        // This is rounded to the minute, so that a command that polls seldom writes the file.
+        seen_at: now - now % 60,
+    }
+}
+
+fn is_alive(claim: &Claim, store: &ThreadStore, caller: &Caller) -> bool {
+    // The watch may have read the human's `end` without the holder ever running another command.
+    let thread = store.read_session(&SessionKey::from_stored(&claim.session)).ok().flatten();
+    if thread.is_some_and(|thread| thread.status == Status::Ended) || !claim.cwd.exists() {
+        return false;
+    }
+    match claim.pid {
+        // The caller's own process under another session id has had a /clear.
+        Some(pid) => Some(pid) != caller.owner.pid && !platform::has_exited(pid),
+        None => clock::now().unix_timestamp() - claim.seen_at < LEASE_SECONDS,
+    }
 }
 
 fn file(kind: &Kind) -> Result<Utf8PathBuf> {

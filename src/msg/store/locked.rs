@@ -1,182 +1,242 @@
-//! One thread, locked, with the world that its steps act on.
+//! A thread that is loaded under its lock. Every change to a thread, and every post, goes through here.
 
-use std::cell::Cell;
 use std::fs::{self, File};
+use std::ops::Deref;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
+use serde_json::Value;
 
-use super::absence;
-use super::owner::Owner;
-use super::shelf::{Record, ThreadStore};
-use super::watch_status::WatchStatus;
-use crate::msg::protocol::signals::{Context, Input};
-use crate::msg::protocol::thread::Thread;
+use super::format_v2::ThreadFile;
+use super::thread_files::{SessionKey, ThreadKey};
+use super::threads::{ThreadStore, rename};
+use crate::msg::protocol::absence::Context;
+use crate::msg::protocol::conversation::{Progress, Thread};
+use crate::msg::protocol::main_chat::MainChat;
+use crate::msg::protocol::outbox::{Attempt, AttemptResult};
+use crate::msg::protocol::session_thread::{Owner, SessionThread};
 use crate::msg::protocol::types::Failure;
-use crate::msg::runner::{self, Halt, World};
 use crate::msg::transports::Link;
-use crate::msg::transports::interface::Transport;
-use crate::presence::unread_flag;
-use crate::sys::clock;
-use crate::sys::error::{ErrorCode, Result};
-use crate::sys::files::{self, Mode};
+use crate::sys::error::{Error, Result};
+use crate::sys::files::{self, Durability};
 
-/// Longer than a send can take.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+/// A wait for a thread's lock that is longer than any send can take.
+pub const LONG_WAIT: Duration = Duration::from_secs(60);
+/// A wait for the lock of a thread that must not hold up the others.
+pub const SHORT_WAIT: Duration = Duration::from_millis(200);
 
-pub struct LockedThread<'a> {
-    pub thread: Thread,
-    /// Whether there was no thread before.
+/// A thread of either kind, whose lock is held until this is dropped.
+pub struct Locked<'a, T> {
+    thread: T,
+    /// Whether there was no such thread before.
     pub is_new: bool,
-    /// That a damaged file was set aside.
-    pub problem: Option<String>,
-    around: Around<'a>,
-}
-
-struct Around<'a> {
+    /// Says that the thread's file was damaged, and where it has been put.
+    pub damage: Option<String>,
+    /// Whether a save has succeeded since the lock was taken.
+    pub was_saved: bool,
     store: &'a ThreadStore,
-    link: Option<&'a Link>,
-    key: String,
-    owner: Owner,
-    /// The transport that the thread is on.
-    transport: String,
-    released: Cell<Option<Utf8PathBuf>>,
-    _lock: File,
+    key: ThreadKey,
+    /// The file of format version 1 that the thread came from. The first save deletes it.
+    v1_file: Option<Utf8PathBuf>,
+    _lock: Option<File>,
 }
 
-impl<'a> LockedThread<'a> {
-    /// `label` is for a thread that does not exist yet. Nothing is written before the first step.
-    pub fn open(store: &'a ThreadStore, key: &str, label: Option<&str>, timeout: Duration) -> Result<Self> {
-        let (lock, mut problem) = (store.lock(key, timeout)?, None);
-        let record = match store.read(key) {
-            Err(error) if error.code == ErrorCode::InvalidFile => {
-                let aside = store.path(key, &format!("damaged-{}", clock::now().unix_timestamp()));
-                store.rename(key, &aside)?;
-                problem = Some(format!("{}. It is set aside as {aside}, with any open question in it.", error.what));
-                None
+/// A kind of thread that can be saved.
+pub trait Storable: Thread {
+    fn to_file(&self) -> ThreadFile;
+
+    fn after_save(&self, _store: &ThreadStore, _key: &ThreadKey) {}
+}
+
+/// Why the sending of a thread's posts stopped short. A post that is merely delayed is not an error.
+#[derive(Debug)]
+pub enum SendError {
+    /// The thread in memory is ahead of its file.
+    Unsaved(Error),
+    Failed(Error),
+    /// The model must make this tool call.
+    NeedsToolCall(Value),
+}
+
+impl From<SendError> for Error {
+    fn from(error: SendError) -> Self {
+        match error {
+            SendError::Unsaved(error) | SendError::Failed(error) => error,
+            SendError::NeedsToolCall(call) => Failure::NeedsToolCall(call).into(),
+        }
+    }
+}
+
+impl Storable for SessionThread {
+    fn to_file(&self) -> ThreadFile {
+        ThreadFile::from_session_thread(self)
+    }
+
+    fn after_save(&self, store: &ThreadStore, key: &ThreadKey) {
+        if let ThreadKey::Session(key) = key {
+            store.files.update_unread_flag(key, self);
+        }
+    }
+}
+
+impl Storable for MainChat {
+    fn to_file(&self) -> ThreadFile {
+        ThreadFile::from_main_chat(self)
+    }
+}
+
+impl ThreadStore {
+    /// Locks a session's thread. If there is none, or its file is damaged, this starts a new one with that label.
+    /// Nothing is written before the first change.
+    pub fn lock_session(&self, key: &SessionKey, label: &str, timeout: Duration) -> Result<Locked<'_, SessionThread>> {
+        let lock = self.files.lock(&key.into(), timeout)?;
+        let (loaded, damage) = self.set_aside_if_damaged(&key.into(), self.load_session(key))?;
+        let is_new = loaded.is_none();
+        let (thread, v1_file) = loaded.unwrap_or_else(|| (SessionThread::new(label), None));
+        let mut locked = Locked::new(self, key.into(), thread, lock);
+        locked.is_new = is_new;
+        locked.damage = damage;
+        locked.v1_file = v1_file;
+        Ok(locked)
+    }
+
+    /// Locks a session's thread, if it has one. A damaged file is an error, and is left where it is.
+    pub fn lock_existing(&self, key: &SessionKey, timeout: Duration) -> Result<Option<Locked<'_, SessionThread>>> {
+        let lock = self.files.lock(&key.into(), timeout)?;
+        let Some((thread, v1_file)) = self.load_session(key)? else { return Ok(None) };
+        let mut locked = Locked::new(self, key.into(), thread, lock);
+        locked.v1_file = v1_file;
+        Ok(Some(locked))
+    }
+
+    /// Locks a main chat. If there is none, or its file is damaged, the result is a chat with no address.
+    pub fn lock_main_chat(&self, transport: &str, timeout: Duration) -> Result<Locked<'_, MainChat>> {
+        let key = ThreadKey::MainChat(transport.into());
+        let lock = self.files.lock(&key, timeout)?;
+        let (chat, _) = self.set_aside_if_damaged(&key, self.read_main_chat(transport))?;
+        Ok(Locked::new(self, key, chat.unwrap_or_default(), lock))
+    }
+
+    /// Gives the thread of a session that has gone to the session that followed it, unless that one has a thread.
+    pub fn hand_over(&self, from: &SessionKey, to: &SessionKey, owner: &Owner) -> Result<()> {
+        {
+            // Two session locks are always taken in the order of their keys.
+            let _first = self.files.lock(&from.min(to).into(), LONG_WAIT)?;
+            let _second = self.files.lock(&from.max(to).into(), LONG_WAIT)?;
+            if self.has_session(to) || !self.has_session(from) {
+                return Ok(());
             }
-            read => read?,
-        };
-        let is_new = record.is_none();
-        let fresh = || Record { session: Owner::default(), thread: Thread::new(label.map(Into::into)), released: None };
-        let Record { session: owner, thread, released } = record.unwrap_or_else(fresh);
-        let (key, transport, released) = (key.into(), thread.transport().into(), released.into());
-        Ok(Self {
-            thread,
-            is_new,
-            problem,
-            around: Around { store, link: None, key, owner, transport, released, _lock: lock },
-        })
+            rename(&from.path(&self.dir, "json"), &to.path(&self.dir, "json"))?;
+        }
+        match self.lock_existing(to, LONG_WAIT)? {
+            Some(mut thread) => thread.update(|thread, _| thread.set_owner(owner)),
+            None => Ok(()),
+        }
+    }
+}
+
+impl<T> Deref for Locked<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.thread
+    }
+}
+
+impl<'a, T: Storable> Locked<'a, T> {
+    fn new(store: &'a ThreadStore, key: ThreadKey, thread: T, lock: Option<File>) -> Self {
+        Self { thread, is_new: false, damage: None, was_saved: false, store, key, v1_file: None, _lock: lock }
     }
 
-    /// A thread that is elsewhere is not given the link, so nothing of it is sent there.
-    pub fn with(mut self, link: &'a Link) -> Self {
-        self.around.link = link.carries(&self.thread).then_some(link);
-        self
+    /// Changes the thread in memory only. The next save stores the change.
+    pub fn change<R>(&mut self, change: impl FnOnce(&mut T, &Context) -> R) -> Result<R> {
+        let context = self.store.files.context(&self.thread.conversation().address.transport)?;
+        self.thread.follow_presence(&context);
+        Ok(change(&mut self.thread, &context))
     }
 
-    pub fn is_linked(&self) -> bool {
-        self.around.link.is_some()
+    /// Changes the thread and saves it. After an error the change may still stand in memory.
+    ///
+    /// A power cut can undo this save. That is as harmless as a kill just before it, unless something outside the file
+    /// has been done on the strength of it. For that case there is [`Self::save_durably`].
+    pub fn update<R>(&mut self, change: impl FnOnce(&mut T, &Context) -> R) -> Result<R> {
+        let result = self.change(change)?;
+        self.write(Durability::File)?;
+        Ok(result)
     }
 
-    pub fn move_to(&mut self, link: &'a Link) -> Result<(), Halt> {
-        (self.around.link, self.around.transport) = (Some(link), link.kind.name.into());
+    /// Saves the thread, after it has noticed any return or new absence.
+    pub fn save(&mut self) -> Result<()> {
+        self.update(|_, _| ())
+    }
+
+    /// Saves the thread so that not even a power cut undoes it.
+    pub fn save_durably(&mut self) -> Result<()> {
+        self.write(Durability::Full)
+    }
+
+    /// Sends the queued posts in order, until none is left or one is delayed. Each attempt is saved before it is made,
+    /// so that a kill leaves the post in doubt, and never lost or doubled. A thread on another transport sends nothing.
+    pub fn send_queued(&mut self, link: &Link) -> Result<(), SendError> {
+        let mut progress = Progress::Continue;
+        while progress == Progress::Continue && link.carries(&self.thread) {
+            let Some(attempt) = self.change(T::next_attempt).map_err(SendError::Unsaved)? else { break };
+            self.save_durably().map_err(SendError::Unsaved)?;
+            let result = match &attempt {
+                Attempt::Send(outgoing) => AttemptResult::Sent(link.transport.send(outgoing)),
+                Attempt::Find(outgoing) => AttemptResult::Found(link.transport.find(outgoing)),
+            };
+            let finish = |thread: &mut T, context: &Context| thread.finish_attempt(result, context);
+            progress = self.change(finish).map_err(SendError::Unsaved)?;
+        }
+        self.write(Durability::File).map_err(SendError::Unsaved)?;
+        match progress {
+            Progress::Continue | Progress::Delayed => Ok(()),
+            Progress::NeedsToolCall(call) => Err(SendError::NeedsToolCall(call)),
+            Progress::Failed(error) => Err(SendError::Failed(error)),
+        }
+    }
+
+    fn write(&mut self, durability: Durability) -> Result<()> {
+        // The file of version 1 is deleted next, so its successor must be safe first.
+        let durability = if self.v1_file.is_some() { Durability::Full } else { durability };
+        let json = files::pretty_json(&self.thread.to_file());
+        self.store.files.write(&self.key, json.as_bytes(), durability, self.thread.conversation().absence.began)?;
+        self.was_saved = true;
+        if let Some(old) = self.v1_file.take() {
+            let _ = fs::remove_file(old);
+        }
+        self.thread.after_save(self.store, &self.key);
+        Ok(())
+    }
+}
+
+impl Locked<'_, SessionThread> {
+    /// Puts the thread on this transport, if it is not there yet. The next save stores that.
+    pub fn move_to(&mut self, link: &Link) -> Result<()> {
         if link.carries(&self.thread) {
             return Ok(());
         }
-        self.run(link.moving())
+        self.change(|thread, context| thread.move_to(link.address(), Link::new_tag(), context))
     }
 
-    /// It is saved with the next step.
-    pub fn give_to(&mut self, owner: &Owner) {
-        let Owner { session, mut former, .. } = std::mem::take(&mut self.around.owner);
-        if session != owner.session {
-            session.iter().for_each(|session| write_ring(self.around.store, session, ""));
-            former.extend(session);
+    /// If messages are waiting to be matched because a question is in doubt, finds out whether that question arrived.
+    pub fn resolve_doubt(&mut self, link: &Link) -> Result<(), SendError> {
+        if self.conversation.pending.is_empty() { Ok(()) } else { self.send_queued(link) }
+    }
+
+    /// Gives the receipts and removes the buttons that are due. Each is tried only once.
+    pub fn perform_actions(&mut self, link: &Link) -> Result<()> {
+        if link.carries(&self.thread) && !self.conversation.outbox.actions.is_empty() {
+            for action in self.update(|thread, _| thread.take_actions())? {
+                link.transport.perform(&action);
+            }
         }
-        self.around.owner = Owner { former, ..owner.clone() };
-    }
-
-    pub fn run(&mut self, input: Input) -> Result<(), Halt> {
-        runner::run(&mut self.thread, input, &self.around)
-    }
-
-    /// Reads the thread on the phone, in a turn that the caller has booked.
-    pub fn read(&mut self) -> Result<Result<(), Halt>, Failure> {
-        let (Some(link), Some(root)) = (self.around.link, self.thread.root()) else { return Ok(Ok(())) };
-        let mut cursor = self.thread.cursor().clone();
-        Ok(match link.transport.read_thread(root, &mut cursor) {
-            Err(Failure::ThreadGone) => self.run(Input::Gone),
-            read => self.run(Input::Heard(read?, cursor)).and_then(|()| self.settle()),
-        })
-    }
-
-    /// Judges what waits for a post in doubt, if its fate can be found out.
-    pub fn settle(&mut self) -> Result<(), Halt> {
-        if self.thread.letters().next().is_some() { self.run(Input::Settle) } else { Ok(()) }
-    }
-
-    pub fn url(&self) -> Option<String> {
-        self.around.link?.transport.thread_url(self.thread.root()?)
-    }
-}
-
-impl World for Around<'_> {
-    fn moment(&self) -> Result<Context> {
-        let is_watched = WatchStatus::read(self.store).listens_to(&self.transport);
-        let away = absence::departure(&self.store.dir)?;
-        let returned = away.is_none().then(|| absence::returned(&self.store.dir)).flatten();
-        Ok(Context { now: clock::now_millis(), away, returned, is_watched })
-    }
-
-    fn save(&self, thread: &Thread) -> Result<()> {
-        self.store.write(&self.key, &self.owner, thread)?;
-        self.released.take().into_iter().for_each(|old| drop(fs::remove_file(old)));
-        ring(self.store, &self.key, &self.owner, thread);
         Ok(())
     }
 
-    fn transport(&self) -> Option<&dyn Transport> {
-        Some(&*self.link?.transport)
+    /// The thread's address on the web, where the transport has one.
+    pub fn url(&self, link: &Link) -> Option<String> {
+        if link.carries(&self.thread) { link.transport.thread_url(self.id.as_ref()?) } else { None }
     }
-}
-
-/// What the session's ring should hold. A session that is in a verb will get its replies from that.
-pub fn wanted_ring(store: &ThreadStore, key: &str, thread: &Thread) -> Option<String> {
-    let ring = thread.ring(clock::now_millis()).filter(|_| !thread.has_seen_return());
-    ring.filter(|_| !files::is_locked(&store.path(key, "waiting")))
-}
-
-/// Makes the session's ring say whether it has unread replies. The caller holds the thread's lock.
-fn ring(store: &ThreadStore, key: &str, owner: &Owner, thread: &Thread) {
-    let wanted = wanted_ring(store, key, thread).unwrap_or_default();
-    owner.session.iter().for_each(|session| write_ring(store, session, &wanted));
-}
-
-pub fn ring_holds(store: &ThreadStore, session: &str, wanted: &str) -> bool {
-    unread_flag::file(&store.dir, session)
-        .is_none_or(|file| files::read(&file).is_ok_and(|held| held.as_deref() == Some(wanted.as_bytes())))
-}
-
-/// The watch tries again if this fails.
-fn write_ring(store: &ThreadStore, session: &str, ring: &str) {
-    if let Some(file) =
-        unread_flag::file(&store.dir, session).filter(|_| !ring.is_empty() || unread_flag::is_set(&store.dir, session))
-    {
-        let _ = files::write(&file, ring.as_bytes(), Mode::Private);
-    }
-}
-
-/// Gives a departed session's thread to the one that followed it, unless that has one.
-pub fn hand_on(store: &ThreadStore, from: &str, to: &str, owner: &Owner) -> Result<()> {
-    {
-        let _locks = (store.lock(from.min(to), PATIENCE)?, store.lock(from.max(to), PATIENCE)?);
-        if store.path(to, "json").exists() || !store.path(from, "json").exists() {
-            return Ok(());
-        }
-        store.rename(from, &store.path(to, "json"))?;
-    }
-    let mut desk = LockedThread::open(store, to, Some(""), PATIENCE)?;
-    desk.give_to(owner);
-    Ok(desk.run(Input::Look)?)
 }

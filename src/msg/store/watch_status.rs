@@ -1,96 +1,113 @@
-//! What other processes know of the watch: that it holds a lock, what it last wrote, and that it is not stuck.
+//! What other processes can know of the watch: whether it holds its lock, whether it is stuck, and what it last wrote
+//! to `watch.json`.
 
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::shelf::ThreadStore;
+use super::thread_files;
 use crate::sys::error::{Error, ErrorCode, Result};
-use crate::sys::files::{self, Mode};
+use crate::sys::files::{self, Durability, Mode};
 
-/// Longer than a long poll and a request that times out.
-const SILENCE: Duration = Duration::from_secs(90);
+/// A watch whose last heartbeat is older than this is stuck. It is longer than a long poll that times out.
+const HEARTBEAT_LIMIT: Duration = Duration::from_secs(90);
 /// How long the watch may take, after the return, to read what is left.
-pub const LAST_LOOK: Duration = Duration::from_secs(2);
+pub const LAST_READ_LIMIT: Duration = Duration::from_secs(2);
 
+/// The content of `watch.json`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct WatchStatus {
+pub struct WatchFile {
     pub transport: String,
-    /// What only the human can fix. It outlasts the watch, until the transport next works.
+    /// A failure that only the human can fix. It outlasts the watch, until the transport next works.
     pub fault: Option<String>,
-    /// Why the last read failed, if that may pass.
+    /// Why the last read failed, if that may pass by itself.
     pub trouble: Option<String>,
-    /// The absence of which it stored every reply, by a read that began after the return.
+    /// The id of an absence of which the watch stored every reply, with a read that began after the return.
     pub completed: Option<String>,
-    #[serde(skip)]
-    pub is_running: bool,
-    #[serde(skip)]
-    is_lively: bool,
 }
 
-impl WatchStatus {
-    pub fn read(store: &ThreadStore) -> Self {
-        let lock = store.path("watch", "lock");
-        let is_running = files::is_locked(&lock);
-        let beat = lock.metadata().and_then(|file| file.modified());
-        // A beat in the future is from before the clock was set back.
-        let is_lively = beat.is_ok_and(|beat| beat.elapsed().unwrap_or_default() < SILENCE);
-        let written = files::read_json(&store.dir.join("watch.json")).ok().flatten().unwrap_or_default();
-        Self { is_running, is_lively, ..written }
-    }
+/// How the watch stands at one moment.
+pub struct WatchStatus {
+    pub file: WatchFile,
+    pub is_running: bool,
+    is_responsive: bool,
+}
 
+/// The lock that the one watch holds. The time of its file is the watch's heartbeat.
+pub struct WatchLock(File);
+
+fn lock_path(dir: &Utf8Path) -> Utf8PathBuf {
+    thread_files::folder(dir).join("watch.lock")
+}
+
+impl WatchFile {
     pub fn new(transport: &str) -> Self {
         Self { transport: transport.into(), ..Self::default() }
     }
 
-    pub fn is_listening(&self) -> bool {
-        self.is_running && self.is_lively && self.fault.is_none() && !self.transport.is_empty()
+    /// A file that is missing or damaged counts as empty.
+    pub fn read(dir: &Utf8Path) -> Self {
+        files::read_json(&dir.join("watch.json")).ok().flatten().unwrap_or_default()
     }
 
-    pub fn listens_to(&self, transport: &str) -> bool {
-        self.is_listening() && self.transport == transport
-    }
-
-    /// Waits for a watch that listens to take its last look.
-    pub fn await_end(store: &ThreadStore) {
-        if Self::read(store).is_listening() {
-            drop(store.lock("watch", LAST_LOOK + Duration::from_millis(500)));
-        }
-    }
-
-    pub fn write(&self, store: &ThreadStore) -> Result<()> {
-        files::write(&store.dir.join("watch.json"), files::pretty_json(self).as_bytes(), Mode::Private)
-    }
-
-    /// Records how a try of the transport went, unless a watch is there to do so.
-    pub fn note(store: &ThreadStore, fault: Option<&Error>) {
-        let before = Self::read(store);
-        if !before.is_running && (fault.is_some() || before.fault.is_some()) {
-            let _ = Self { fault: fault.map(Error::to_string), ..before }.write(store);
-        }
+    pub fn write(&self, dir: &Utf8Path) -> Result<()> {
+        files::write_with(&dir.join("watch.json"), files::pretty_json(self).as_bytes(), Mode::Private, Durability::None)
     }
 }
 
-/// Held by the one watch.
-pub struct WatchLock(File);
+impl WatchStatus {
+    pub fn read(dir: &Utf8Path) -> Self {
+        let lock = lock_path(dir);
+        let is_running = files::is_locked(&lock);
+        Self { is_running, is_responsive: files::is_younger_than(&lock, HEARTBEAT_LIMIT), file: WatchFile::read(dir) }
+    }
+
+    pub fn is_listening(&self) -> bool {
+        self.is_running && self.is_responsive && self.file.fault.is_none() && !self.file.transport.is_empty()
+    }
+
+    pub fn listens_to(&self, transport: &str) -> bool {
+        self.is_listening() && self.file.transport == transport
+    }
+}
 
 impl WatchLock {
-    pub fn light(store: &ThreadStore) -> Result<Self> {
-        // Others hold it for an instant to see whether it is held.
-        store.lock("watch", Duration::from_millis(200)).map(Self).map_err(|error| match error.code {
-            ErrorCode::Locked => Error::new(
+    pub fn acquire(dir: &Utf8Path) -> Result<Self> {
+        // Other processes hold the lock for an instant, to see whether it is held.
+        match files::lock(&lock_path(dir), Duration::from_millis(200)) {
+            Err(error) if error.code == ErrorCode::Locked => Err(Error::new(
                 ErrorCode::Locked,
                 "`afkswitch msg watch` is already running",
                 "One is enough for all sessions.",
-            ),
-            _ => error,
-        })
+            )),
+            lock => {
+                let lock = Self(lock?);
+                lock.heartbeat();
+                Ok(lock)
+            }
+        }
     }
 
-    pub fn beat(&self) {
+    pub fn heartbeat(&self) {
         let _ = self.0.set_modified(SystemTime::now());
+    }
+}
+
+/// After a return, waits for a listening watch to make its last read and let go of its lock.
+pub fn wait_for_last_read(dir: &Utf8Path) {
+    if WatchStatus::read(dir).is_listening() {
+        drop(files::lock(&lock_path(dir), LAST_READ_LIMIT + Duration::from_millis(500)));
+    }
+}
+
+/// Records how a try of the transport went, unless a watch is running and does that itself.
+pub fn record_fault(dir: &Utf8Path, fault: Option<&Error>) {
+    let status = WatchStatus::read(dir);
+    if !status.is_running && (fault.is_some() || status.file.fault.is_some()) {
+        let _ = WatchFile { fault: fault.map(Error::to_string), ..status.file }.write(dir);
     }
 }
 
@@ -100,10 +117,7 @@ mod tests {
 
     #[test]
     fn a_file_of_3faf305_loads_whole() {
-        let text = include_str!(concat!(
-            env!("CARGO_MANIFEST_DIR"),
-            "/tests/integration/msg/stored/3faf305/every_field/watch.json"
-        ));
-        assert_eq!(files::pretty_json(&serde_json::from_str::<WatchStatus>(text).unwrap()), text);
+        let text = include_str!("../../../tests/integration/msg/stored/3faf305/every_field/watch.json");
+        assert_eq!(files::pretty_json(&serde_json::from_str::<WatchFile>(text).unwrap()), text);
     }
 }

@@ -8,20 +8,21 @@ use crate::sys::env;
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files::{self, Mode};
 
+/// One config file, whose field names may be in any letter case.
 pub struct Config {
     pub path: Utf8PathBuf,
     fields: Map<String, Value>,
-    /// The one whose setup writes this file.
+    /// The transport whose setup writes this file.
     transport: &'static str,
 }
 
-/// Always below the home folder, where wickdninja/afk has it, and never in a repository.
+/// The folder of the transports' configs. It is where wickdninja/afk has it, and is never in a repository.
 pub fn folder() -> Result<Utf8PathBuf> {
     Ok(env::home()?.join(".claude/afk"))
 }
 
 impl Config {
-    /// What holds for every transport.
+    /// The settings that hold for every transport.
     pub fn messaging() -> Result<Self> {
         Self::read(state::messaging_file(&env::state_dir()?), "")
     }

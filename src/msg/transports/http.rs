@@ -11,9 +11,10 @@ use super::config::Config;
 use crate::sys::env;
 use crate::sys::error::Result;
 
+/// A client for one service's API.
 pub struct Http {
     pub agent: Agent,
-    /// With no slash at its end.
+    /// The address of the API, with no slash at its end.
     pub base: String,
 }
 
@@ -35,15 +36,16 @@ impl Http {
     }
 }
 
-/// Null unless the body is JSON.
+/// Gives the body, or null if it is not JSON.
 pub fn json(response: &mut Response<Body>) -> Value {
     let bytes = response.body_mut().with_config().limit(16 << 20).read_to_vec().unwrap_or_default();
     serde_json::from_slice(&bytes).unwrap_or_default()
 }
 
-/// Only for https, or the proxy would see the token. ureq alone puts ALL_PROXY first, even a SOCKS one that it cannot use.
+/// A proxy is used only for https, or it would see the token. `https_proxy` comes first, where ureq by itself would put
+/// `ALL_PROXY` first.
 fn proxy(base: &str) -> Option<Proxy> {
-    let url: Uri = base.parse().ok().filter(|_| base.starts_with("https:"))?;
+    let url = base.parse::<Uri>().ok().filter(|url| url.scheme_str() == Some("https"))?;
     let general = Proxy::try_from_env().filter(|proxy| !proxy.is_no_proxy(&url))?;
     let for_https = ["https_proxy", "HTTPS_PROXY"].into_iter().find_map(|name| Proxy::new(&env::var(name)?).ok());
     Some(for_https.unwrap_or(general))

@@ -1,44 +1,75 @@
 //! What a transport must supply.
 
 use std::io::{self, IsTerminal, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use camino::Utf8PathBuf;
 use clap::{Arg, ArgMatches};
 
 use super::config::{self, Config};
-use crate::msg::protocol::types::{BestEffortAction, Cursor, Failure, Message, MessageId, Millis, Outgoing, Posted};
+use crate::msg::protocol::ids::{MessageId, ThreadId};
+use crate::msg::protocol::types::{BestEffortAction, Cursor, Failure, Message, Millis, Outgoing, Posted};
 use crate::sys::error::{Error, ErrorCode, Result};
 
-/// How long a read stands in line, however short a verb's timeout.
-pub const IN_LINE: Duration = Duration::from_secs(20);
+/// How long a read waits for a rate limit or for another reader, however short a command's timeout is.
+pub const READ_QUEUE_LIMIT: Duration = Duration::from_secs(20);
+/// How often a wait asks whether it should go on.
+pub const WAIT_STEP: Duration = Duration::from_millis(100);
 
 /// A transport before it is connected.
 pub struct Kind {
-    /// As `--transport` takes it.
+    /// The name that `--transport` takes.
     pub name: &'static str,
-    /// Its config, in `config::folder`.
+    /// The name of its config file, in `config::folder`.
     pub file: &'static str,
-    /// All sessions would share one conversation with no threads, so only one at a time may open it.
+    /// Whether all sessions would share one conversation with no threads, so that only one at a time may open it.
     pub is_exclusive: bool,
-    /// Whether the binary reaches it without a model. The watch, and the test post of setup, need that.
-    pub is_direct: bool,
+    pub reading: Reading,
     /// Makes every check that needs no network.
     pub connect: fn(&Config) -> Result<Box<dyn Transport>>,
-    /// Its flags for `msg setup`. Transports may share one.
+    /// Its flags for `msg setup`. Transports may share a flag.
     pub flags: fn() -> Vec<Arg>,
     /// Fills in the config, which is saved once the human has replied to a test.
     pub set_up: fn(&mut Config, &SetupPrompt) -> Result<()>,
-    /// What to try if that reply does not come.
+    /// What the human should try if that reply does not come.
     pub no_reply: &'static str,
+}
+
+/// How the human's messages are got from a transport.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    /// We ask for them at intervals.
+    Poll,
+    /// One request stays open until a message comes. The transport stores each message, and reads are of that store.
+    LongPoll,
+    /// The session's model makes tool calls for us, to read and to post. There can be no watch and no test post.
+    ThroughModel,
+}
+
+/// When a read should happen.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ReadTime {
+    /// At the transport's usual pace, or when a message arrives.
+    Poll,
+    /// As soon as the rate limit allows.
+    Now,
+    /// At once, because the human has returned. The read waits this long for any lock that it needs.
+    Last(Duration),
 }
 
 impl Kind {
     pub fn config(&self) -> Result<Config> {
         Config::read(config::folder()?.join(self.file), self.name)
     }
+
+    /// Whether this binary reaches the transport by itself.
+    pub fn is_direct(&self) -> bool {
+        self.reading != Reading::ThroughModel
+    }
 }
 
-pub trait Transport: Sync {
+/// A connected transport. It only moves text: what a reply answers, the queue and the routing are the protocol's.
+pub trait Transport: Send + Sync {
     /// Tries the credentials, and posts nothing.
     fn check(&self) -> Result<(), Failure>;
 
@@ -47,63 +78,74 @@ pub trait Transport: Sync {
     /// Looks for a post whose fate is unknown. `None` means that it did not arrive.
     fn find(&self, outgoing: &Outgoing) -> Result<Option<Posted>, Failure>;
 
-    /// The human's new messages in one thread, oldest first. Moves `cursor` past them.
-    /// The cursor is kept only once they are stored, so the same cursor must give the same messages again.
-    fn read_thread(&self, root: &MessageId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure>;
+    /// Waits until `read_chat` may be called, and returns false if `keep_waiting` ended the wait before that. Unless this
+    /// is a poll, the reads that follow must give all that the human has sent by now.
+    fn prepare_read(&self, _time: ReadTime, _keep_waiting: &dyn Fn() -> bool) -> Result<bool, Failure> {
+        Ok(true)
+    }
 
-    /// The same for what is in no thread.
+    /// Gives the new messages that are in no session's thread, oldest first, and moves `cursor` past them. The new cursor
+    /// is kept only once they are stored, so the same cursor must give the same messages again.
     fn read_chat(&self, scope: &Scope, cursor: &mut Cursor) -> Result<ChatBatch, Failure>;
 
-    /// Books a read, and says how long to wait for it. `None` if there is none to be had `within` that time.
-    /// Unless the read is urgent, this may itself wait that long for something to arrive.
-    fn book_read(&self, is_urgent: bool, within: Duration) -> Option<Duration>;
+    /// Does the same for one session's thread.
+    fn read_thread(&self, thread: &ThreadId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure>;
 
-    /// Waits for a read ahead of the polls.
-    fn take_turn(&self, within: Duration) -> Result<(), Failure> {
-        let turn = self.book_read(true, within);
-        turn.map(std::thread::sleep).ok_or_else(|| Failure::Later("the rate limit allowed no read".into()))
-    }
-
-    /// Where reads are of a store of our own: fails unless that holds all that the human has sent by now.
-    fn confirm_whole(&self) -> Result<(), Failure> {
-        Ok(())
-    }
-
-    fn tidy(&self, _chore: &BestEffortAction) {}
+    fn perform(&self, _action: &BestEffortAction) {}
 
     /// Where posts go. A thread starts over when this changes.
     fn recipient(&self) -> &str;
 
-    fn thread_url(&self, _root: &MessageId) -> Option<String> {
+    fn thread_url(&self, _thread: &ThreadId) -> Option<String> {
+        None
+    }
+
+    /// The file of its reader lock, if that is not in the usual place.
+    fn reader_lock_path(&self) -> Option<Utf8PathBuf> {
         None
     }
 }
 
-/// What a read of the main chat is about.
+/// What a transport needs to know to read the main chat.
 #[derive(Default)]
 pub struct Scope {
     /// When the absence began. A new cursor starts there.
     pub since: Millis,
     /// Our posts in the main chat.
     pub posts: Vec<MessageId>,
+    /// The sessions' threads of this absence.
     pub threads: Vec<FollowedThread>,
 }
 
+/// A session's thread, and how far it has been read.
 pub struct FollowedThread {
-    pub root: MessageId,
+    pub id: ThreadId,
     pub cursor: Cursor,
     /// Our posts in it.
     pub posts: Vec<MessageId>,
 }
 
+/// The result of one read of the main chat.
 #[derive(Default)]
 pub struct ChatBatch {
     pub messages: Vec<Message>,
-    /// The roots of the threads that may hold something new.
-    pub stirred: Vec<MessageId>,
+    /// The threads that may hold something new.
+    pub updated_threads: Vec<ThreadId>,
 }
 
-/// The human, during `msg setup`.
+/// Sleeps for `duration`. Returns false if `keep_waiting` ended the sleep early.
+pub fn sleep_while(duration: Duration, keep_waiting: &dyn Fn() -> bool) -> bool {
+    let end = Instant::now() + duration;
+    while let Some(left) = end.checked_duration_since(Instant::now()) {
+        if !keep_waiting() {
+            return false;
+        }
+        std::thread::sleep(left.min(WAIT_STEP));
+    }
+    true
+}
+
+/// The human's side of `msg setup`: the flags that they gave, and the way to talk to them.
 pub struct SetupPrompt<'a> {
     pub flags: &'a ArgMatches,
     pub say: fn(&str),

@@ -11,16 +11,18 @@ mod token;
 
 use std::hash::{BuildHasher, RandomState};
 
+use camino::{Utf8Path, Utf8PathBuf};
+
 use self::config::Config;
 use self::interface::{Kind, Transport};
 #[cfg(fuzzing)]
 pub use self::{imessage::body::decode as decode_body, slack::text as slack_text};
-use super::protocol::signals::Input;
-use super::protocol::thread::Thread;
+use super::protocol::conversation::Thread;
+use super::protocol::types::Address;
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::text;
 
-/// The first is the default.
+/// Every transport. The first is the default.
 pub static ALL: &[&Kind] = &[&slack::KIND, &telegram::KIND, &imessage::KIND, &slack_mcp::KIND];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -47,7 +49,7 @@ pub fn preferred() -> Result<&'static Kind> {
     }
 }
 
-/// A transport, ready for use.
+/// A transport that is ready for use, with its kind.
 pub struct Link {
     pub kind: &'static Kind,
     pub transport: Box<dyn Transport>,
@@ -59,14 +61,24 @@ impl Link {
         Ok(Self { kind, transport: (kind.connect)(&kind.config()?)? })
     }
 
-    pub fn carries(&self, thread: &Thread) -> bool {
-        (thread.transport(), thread.recipient()) == (self.kind.name, self.transport.recipient())
+    pub fn address(&self) -> Address {
+        Address { transport: self.kind.name.into(), recipient: self.transport.recipient().into() }
     }
 
-    /// The input that brings a thread here.
-    pub fn moving(&self) -> Input {
+    /// Whether the thread is on this transport, with this recipient.
+    pub fn carries(&self, thread: &impl Thread) -> bool {
+        let address = &thread.conversation().address;
+        address.transport == self.kind.name && address.recipient == self.transport.recipient()
+    }
+
+    /// The file of this transport's reader lock, in the state folder `dir`.
+    pub fn reader_lock_path(&self, dir: &Utf8Path) -> Utf8PathBuf {
+        self.transport.reader_lock_path().unwrap_or_else(|| dir.join(format!("{}-reader.lock", self.kind.name)))
+    }
+
+    /// A random word for a thread that moves to a transport.
+    pub fn new_tag() -> String {
         // std seeds its hashers from the system's randomness.
-        let tag = format!("{:06x}", RandomState::new().hash_one(()) >> 40);
-        Input::Move { transport: self.kind.name.into(), recipient: self.transport.recipient().into(), tag }
+        format!("{:06x}", RandomState::new().hash_one(()) >> 40)
     }
 }

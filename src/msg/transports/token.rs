@@ -1,6 +1,5 @@
 //! A token, from a command or from the environment. It is never stored, and no error holds it or its command's output.
 
-use std::process::Command;
 use std::time::Duration;
 
 use clap::Arg;
@@ -10,6 +9,7 @@ use super::interface::{self, SetupPrompt};
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{env, files, platform, process};
 
+/// Where one service's token comes from, and what it looks like.
 pub struct Token {
     pub service: &'static str,
     pub variable: &'static str,
@@ -56,8 +56,8 @@ impl Token {
             Some((program, arguments)) => {
                 let source = format!("`token_command` in {}", config.path);
                 let failed = |why: String| missing(format!("{source} failed: {why}"), "Run it by hand to see why.");
-                // From the home folder, so that a repository cannot supply the program.
-                let mut command = Command::new(program);
+                // The command runs in the home folder, so that a repository cannot supply the program.
+                let mut command = process::command(program);
                 let output =
                     process::run(command.args(arguments).current_dir(env::home()?), b"", Duration::from_secs(20));
                 let output = output.map_err(|cause| failed(cause.to_string()))?;

@@ -2,6 +2,7 @@
 
 use crate::sys::clock;
 
+/// Prints the watch's lines, each with the time.
 pub struct Log {
     say: fn(&str),
     problems: Vec<String>,
@@ -12,7 +13,7 @@ impl Log {
         Self { say, problems: Vec::new() }
     }
 
-    pub fn log(&self, line: &str) {
+    pub fn print(&self, line: &str) {
         (self.say)(&format!("{} {line}", clock::wall_time(clock::now(), clock::now())));
     }
 
@@ -20,7 +21,7 @@ impl Log {
     pub fn set_problems(&mut self, mut problems: Vec<String>) {
         problems.sort();
         problems.dedup();
-        problems.iter().filter(|problem| !self.problems.contains(problem)).for_each(|problem| self.log(problem));
+        problems.iter().filter(|problem| !self.problems.contains(problem)).for_each(|problem| self.print(problem));
         self.problems = problems;
     }
 }

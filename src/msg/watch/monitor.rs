@@ -1,105 +1,143 @@
-//! The half of the watch that looks after the sessions: their events, their rings, and every post that waits.
+//! The half of the watch that looks after the sessions: it reports their events, wakes them, and sends every queued post.
 
 use std::time::{Duration, Instant};
 
-use super::board::Board;
 use super::events::EventReporter;
-use super::keeper::{self, Keeper};
 use super::log::Log;
-use crate::msg::chat::{Chat, Running};
-use crate::msg::protocol::signals::{CurrentAbsence, Input};
-use crate::msg::runner::Halt;
-use crate::msg::store::absence::departure;
-use crate::msg::store::shelf;
+use super::shared::Shared;
+use super::threads::{Threads, owner_of};
+use super::wake;
+use crate::msg::delivery::RunningSession;
+use crate::msg::protocol::absence::CurrentAbsence;
+use crate::msg::protocol::conversation::Thread;
+use crate::msg::store::locked::{Locked, SHORT_WAIT, SendError, Storable};
+use crate::msg::store::presence;
+use crate::msg::store::thread_files::SessionKey;
 use crate::sessions::tracker::SessionTracker;
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{clock, text};
 
-/// A dialog or a death counts once two looks have seen it, so they must not come close together.
-const LOOK_EVERY: Duration = Duration::from_secs(1);
-const RETRY_AFTER: Duration = Duration::from_secs(3);
+/// A dialog or a death counts once two looks have seen it, so looks must not come close together.
+const LOOK_INTERVAL: Duration = Duration::from_secs(1);
+const RETRY_INTERVAL: Duration = Duration::from_secs(3);
 
+/// Looks after the sessions, one `tick` at a time.
 pub struct SessionMonitor<'a> {
-    keeper: Keeper<'a>,
-    herald: EventReporter,
-    survey: SessionTracker,
+    threads: Threads<'a>,
+    reporter: EventReporter,
+    tracker: SessionTracker,
     next_look: Instant,
-    board: &'a Board,
-    journal: Log,
-    /// What went wrong in the last look.
-    problems: Vec<Error>,
+    shared: &'a Shared,
+    log: Log,
+    /// What went wrong in the last look at the sessions.
+    look_errors: Vec<Error>,
     /// When a post last failed, and why.
-    stuck: Option<(Instant, String)>,
+    last_failure: Option<(Instant, String)>,
 }
 
 impl<'a> SessionMonitor<'a> {
-    pub fn new(chat: Chat<'a>, board: &'a Board, journal: Log) -> Self {
-        let (keeper, herald, survey) = (Keeper { chat }, EventReporter::default(), SessionTracker::default());
-        Self { keeper, herald, survey, next_look: Instant::now(), board, journal, problems: Vec::new(), stuck: None }
+    pub fn new(threads: Threads<'a>, shared: &'a Shared, log: Log) -> Self {
+        Self {
+            threads,
+            reporter: EventReporter::default(),
+            tracker: SessionTracker::default(),
+            next_look: Instant::now(),
+            shared,
+            log,
+            look_errors: Vec::new(),
+            last_failure: None,
+        }
     }
 
-    /// Returns how long the next can wait, unless the phone has news.
-    pub fn make(&mut self) -> Duration {
-        match departure(&self.keeper.chat.store.dir) {
-            Ok(Some(away)) => self.attend(&away),
-            Ok(None) => return LOOK_EVERY,
-            Err(error) => {
-                self.journal.set_problems(vec![error.to_string()]);
-                return LOOK_EVERY;
+    /// Does what is due. Returns how long the next tick can wait, unless the phone has news before then.
+    pub fn tick(&mut self) -> Duration {
+        match presence::current_absence(&self.threads.store.dir) {
+            Ok(Some(away)) => {
+                let problems = self.tick_while_away(&away);
+                self.log.set_problems(problems);
+                return self.next_look.saturating_duration_since(Instant::now());
             }
+            Ok(None) => {}
+            Err(error) => self.log.set_problems(vec![error.to_string()]),
         }
-        self.next_look.saturating_duration_since(Instant::now())
+        LOOK_INTERVAL
     }
 
-    fn attend(&mut self, away: &CurrentAbsence) {
-        self.keeper.refresh();
+    /// Returns the problems that stand now.
+    fn tick_while_away(&mut self, away: &CurrentAbsence) -> Vec<String> {
+        self.threads.refresh(away);
         if self.next_look <= Instant::now() {
-            self.problems = self.look(away);
-            self.next_look = Instant::now() + LOOK_EVERY;
+            self.look_errors = self.look_at_sessions(away);
+            self.next_look = Instant::now() + LOOK_INTERVAL;
         }
-        let Some(listing) = self.survey.last() else { return };
-        let current = || self.keeper.records().iter().filter(|(_, record)| record.thread.absence() == away.id);
-        let mut results: Vec<_> = current().map(|(key, record)| self.keeper.ring(key, record, listing)).collect();
-        let waiting = current().filter(|(_, it)| it.thread.has_unsent() || it.thread.has_chores());
-        let mut waiting: Vec<_> = waiting.map(|(key, _)| key.clone()).collect();
-        // The hello goes first.
-        waiting.sort_by_key(|key| !shelf::is_chat(key));
-        results.extend(waiting.iter().map(|key| self.send(key)));
-        // A thread that is busy is tried again in the next round.
-        let errors = results.iter().filter_map(|result| result.as_ref().err()).chain(&self.problems);
+        let mut results = Vec::new();
+        if let Some(listing) = self.tracker.last() {
+            let current = self.threads.current(away);
+            results.extend(current.map(|(key, thread)| wake::wake_session(&self.threads, key, thread, listing)));
+        }
+        results.extend(self.send_all(away));
+
+        let errors = results.iter().filter_map(|result| result.as_ref().err()).chain(&self.look_errors);
+        // A thread that is locked is simply tried again in the next tick.
         let errors = errors.filter(|error| error.code != ErrorCode::Locked).map(Error::to_string);
-        let stuck = self.stuck.iter().map(|(_, why)| format!("Not sent yet: {why}"));
-        self.journal.set_problems(errors.chain(stuck).collect());
+        errors.chain(self.last_failure.iter().map(|(_, why)| format!("Not sent yet: {why}"))).collect()
     }
 
-    fn look(&mut self, away: &CurrentAbsence) -> Vec<Error> {
-        let listing = self.survey.look(clock::from_millis(away.since));
-        let alive = || listing.sessions.iter().filter(|session| session.is_alive());
-        let mut results: Vec<_> = alive().map(|session| self.keeper.enrol(session, away)).collect();
-        self.board.lock().running =
-            alive().map(|it| Running { owner: keeper::owner(it), label: it.label.clone() }).collect();
-        results.push(self.herald.greet(&mut self.keeper, listing, away));
-        results.extend(self.herald.report(&mut self.keeper, listing, away, &self.journal));
+    fn look_at_sessions(&mut self, away: &CurrentAbsence) -> Vec<Error> {
+        let listing = self.tracker.look(clock::from_millis(away.since));
+        let alive: Vec<_> = listing.sessions.iter().filter(|session| session.is_alive()).collect();
+        let mut results = self.threads.attach(&alive, away);
+        self.shared.lock().running = alive
+            .iter()
+            .map(|session| RunningSession { owner: owner_of(session), label: session.label.clone() })
+            .collect();
+        results.push(self.reporter.greet(&mut self.threads, listing, away));
+        results.extend(self.reporter.report(&mut self.threads, listing, away, &self.log));
         results.into_iter().filter_map(Result::err).chain(listing.problem.clone()).collect()
     }
 
-    /// Once a post has failed the others would too, so they all wait a little.
-    fn send(&mut self, key: &str) -> Result<()> {
-        if self.stuck.as_ref().is_some_and(|(at, _)| at.elapsed() < RETRY_AFTER) {
-            return Ok(());
+    /// The main chat goes first, so that the greeting is the first post of an absence.
+    fn send_all(&mut self, away: &CurrentAbsence) -> Vec<Result<()>> {
+        let link = self.threads.link;
+        let has_work = |thread: &dyn Thread| {
+            let outbox = &thread.conversation().outbox;
+            outbox.has_queued() || !outbox.actions.is_empty()
+        };
+        let mut results = Vec::new();
+        if self.threads.cache.main_chats.get(link.kind.name).is_some_and(|chat| has_work(chat)) && self.may_send() {
+            results.push(self.threads.lock_main_chat().map(|mut chat| self.send(&mut chat, "main chat")));
         }
-        let mut desk = self.keeper.desk(key, "")?;
-        if !desk.is_linked() {
-            return Ok(());
+        let waiting = self.threads.current(away).filter(|(_, thread)| link.carries(*thread) && has_work(*thread));
+        for key in waiting.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+            if self.may_send() {
+                results.push(self.send_for_session(&key));
+            }
         }
-        let failed_before = desk.thread.news().failures.len();
-        let sent = desk.run(Input::Flush).and_then(|()| desk.run(Input::Tidy));
-        if desk.thread.news().failures.len() > failed_before {
-            self.journal.log(&format!("{}: a post may not have arrived.", text::one_line(desk.thread.label(), 80)));
+        results
+    }
+
+    /// Once a post has failed the others would fail too, so they all wait a little.
+    fn may_send(&self) -> bool {
+        self.last_failure.as_ref().is_none_or(|(at, _)| at.elapsed() >= RETRY_INTERVAL)
+    }
+
+    fn send_for_session(&mut self, key: &SessionKey) -> Result<()> {
+        let Some(mut thread) = self.threads.store.lock_existing(key, SHORT_WAIT)? else { return Ok(()) };
+        let label = thread.label.clone();
+        self.send(&mut thread, &label);
+        thread.perform_actions(self.threads.link)
+    }
+
+    fn send(&mut self, thread: &mut Locked<impl Storable>, label: &str) {
+        let failures_before = thread.conversation().outbox.failures.len();
+        let sent = thread.send_queued(self.threads.link);
+        let outbox = &thread.conversation().outbox;
+        if outbox.failures.len() > failures_before {
+            self.log.print(&format!("{}: a post may not have arrived.", text::one_line(label, 80)));
         }
-        self.board.lock().refusal = if let Err(Halt::Failed(error)) = &sent { Some(error.to_string()) } else { None };
-        let why = sent.err().map(|halt| Error::from(halt).to_string()).or(desk.thread.delay().map(Into::into));
-        self.stuck = why.map(|why| (Instant::now(), why));
-        Ok(())
+        self.shared.lock().post_fault =
+            if let Err(SendError::Failed(error)) = &sent { Some(error.to_string()) } else { None };
+        let why = sent.err().map(|error| Error::from(error).to_string()).or(outbox.delay.clone());
+        self.last_failure = why.map(|why| (Instant::now(), why));
     }
 }

@@ -1,81 +1,69 @@
-//! The half of the watch that listens to the phone. Storing a reply is what rings its session.
+//! The half of the watch that reads the phone. Storing a reply is what sets its session's unread flag.
 
 use std::sync::mpsc::SyncSender;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::board::Board;
 use super::log::Log;
-use crate::msg::chat::Chat;
+use super::shared::Shared;
 use crate::msg::protocol::types::Failure;
-use crate::msg::store::absence::{departure, sleep_while_away};
-use crate::msg::store::shelf::ThreadStore;
-use crate::msg::store::watch_status::{LAST_LOOK, WatchLock, WatchStatus};
+use crate::msg::reader::{ReadRequest, Reader};
+use crate::msg::store::presence;
+use crate::msg::store::threads::ThreadStore;
+use crate::msg::store::watch_status::{LAST_READ_LIMIT, WatchFile, WatchLock};
 use crate::msg::transports::Link;
+use crate::msg::transports::interface::{ReadTime, sleep_while};
 use crate::sys::error::Error;
 
-/// How long one turn, or one long poll, may take.
-const TURN: Duration = Duration::from_secs(25);
+/// How long the phone is left alone after a failure that only the human can fix.
+const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(10);
 
+/// Reads the phone until the human returns.
 pub struct Receiver<'a> {
     pub store: &'a ThreadStore,
     pub link: &'a Link,
-    pub board: &'a Board,
-    pub beacon: &'a WatchLock,
-    /// Tells the other half that there may be something to send.
-    pub knock: SyncSender<()>,
+    pub shared: &'a Shared,
+    pub lock: &'a WatchLock,
+    /// Tells the session monitor that there may be something to send.
+    pub wake_monitor: SyncSender<()>,
 }
 
 impl Receiver<'_> {
-    pub fn listen(&self, mut journal: Log) {
-        let (mut chat, mut vigil) = (Chat::new(self.store, self.link), WatchStatus::new(self.link.kind.name));
-        let sleep = |time| {
-            if sleep_while_away(&self.store.dir, Instant::now() + time).is_err() {
-                std::thread::sleep(time);
-            }
-        };
+    pub fn run(&self, mut log: Log) {
+        let dir = &self.store.dir;
+        let mut reader = Reader::new(self.store, self.link);
+        let mut status = WatchFile::new(self.link.kind.name);
         let mut absence = None;
-        loop {
-            match departure(&self.store.dir) {
-                Ok(Some(away)) => absence = Some(away.id),
-                Ok(None) => break,
-                Err(_) => sleep(Duration::from_secs(1)),
+        let keep_waiting = || {
+            self.lock.heartbeat();
+            !presence::is_present(dir)
+        };
+        while keep_waiting() {
+            if let Ok(Some(away)) = presence::current_absence(dir) {
+                absence = Some(away.id.to_string());
             }
-            self.beacon.beat();
-            let turn = self.link.transport.book_read(false, TURN);
-            sleep(turn.unwrap_or(Duration::from_secs(5)));
-            chat.running = Some(self.board.lock().running.clone());
-            if departure(&self.store.dir) == Ok(None) {
-                break;
-            }
-            let read = match turn {
-                Some(_) => chat.read().and_then(|stirred| self.read_threads(&chat, &stirred)),
-                None => Err(Failure::Later("the rate limit allows no read".into())),
+            reader.running = Some(self.shared.lock().running.clone());
+            let has_other_work = status.fault.is_some() || status.trouble.is_some();
+            let poll = ReadRequest { keep_waiting: &keep_waiting, has_other_work, ..ReadRequest::new(ReadTime::Poll) };
+            let report = reader.read(&poll);
+            let _ = self.wake_monitor.try_send(());
+            let (fault, trouble) = match report.failure {
+                None if !report.is_complete => continue,
+                None => (None, None),
+                Some(Failure::Blocked(fault)) => (Some(fault.to_string()), None),
+                Some(failure) => (None, Some(Error::from(failure).what)),
             };
-            let _ = self.knock.try_send(());
-            let (fault, trouble) = match read {
-                Ok(()) => (None, None),
-                Err(Failure::Blocked(fault)) => (Some(fault.to_string()), None),
-                Err(failure) => (None, Some(Error::from(failure).what)),
-            };
-            (vigil.fault, vigil.trouble) = (fault.clone().or(self.board.lock().refusal.clone()), trouble.clone());
-            let unwritten = vigil.write(self.store).err().map(|error| error.to_string());
-            journal.set_problems([fault.clone(), trouble, unwritten].into_iter().flatten().collect());
+            status.fault = fault.clone().or(self.shared.lock().post_fault.clone());
+            status.trouble = trouble.clone();
+            let unwritten = status.write(dir).err().map(|error| error.to_string());
+            log.set_problems([fault.clone(), trouble, unwritten].into_iter().flatten().collect());
             if fault.is_some() {
-                sleep(Duration::from_secs(10));
+                sleep_while(PAUSE_AFTER_FAULT, &keep_waiting);
             }
         }
-        // The last look takes the turn that the return cut short.
-        vigil.completed = absence.filter(|absence| chat.read_all(absence, LAST_LOOK).is_ok());
-        let _ = vigil.write(self.store);
-        chat.tidy(Duration::ZERO);
-    }
-
-    /// Under a rate limit many can take minutes, and the watch must not pass for stuck meanwhile.
-    fn read_threads(&self, chat: &Chat, keys: &[String]) -> Result<(), Failure> {
-        let read = |key| {
-            self.beacon.beat();
-            chat.read_threads(key).inspect(|()| _ = self.knock.try_send(()))
-        };
-        keys.chunks(1).map(read).fold(Ok(()), Result::and)
+        if reader.read_after_return(LAST_READ_LIMIT).is_ok() {
+            status.completed = absence;
+        }
+        let _ = status.write(dir);
+        reader.perform_actions(Duration::ZERO);
     }
 }

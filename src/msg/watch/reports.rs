@@ -1,9 +1,9 @@
 //! What the watch says of a session. It does no I/O.
 
 use super::start::IDLE_WORDS;
+use crate::msg::protocol::conversation::{Report, Tone};
 use crate::msg::protocol::format as post;
 use crate::msg::protocol::routing;
-use crate::msg::protocol::signals::{Report, Tone};
 use crate::sessions::listing::{SessionInfo, Status};
 use crate::sessions::state::SessionState;
 use crate::sessions::style::Style;
@@ -14,7 +14,7 @@ const WORDS: usize = 600;
 const COMMAND: usize = 3000;
 
 /// A dialog from before the absence gets no post of its own.
-pub fn hello(sessions: &[SessionInfo]) -> String {
+pub fn greeting(sessions: &[SessionInfo]) -> String {
     let name =
         |it: &SessionInfo| format!("{}{}", it.label, if it.status() == Status::Waiting { " at a dialog" } else { "" });
     let mut names: Vec<_> = sessions.iter().filter(|it| it.is_alive()).map(name).collect();
@@ -40,42 +40,37 @@ pub fn of(session: &SessionInfo, is_last: bool, style: Style) -> Option<Report> 
         SessionState::Finished { .. } if !is_finish(session) => return None,
         SessionState::Finished { words, question: Some(question) } if style.has_quotes => {
             let asked = post::clean(&last(if fits(words) { words } else { question }, WORDS)).ok();
-            (Tone::Asks, format!("{label} asks: {}", asked.as_deref().unwrap_or_default()), asked)
+            (Tone::Question, format!("{label} asks: {}", asked.as_deref().unwrap_or_default()), asked)
         }
         SessionState::Finished { words, question: Some(_) } => {
-            (Tone::Calls, format!("{label} finished its turn with a question."), Some(words.clone()))
+            (Tone::InvitesReply, format!("{label} finished its turn with a question."), Some(words.clone()))
         }
         SessionState::Finished { words, .. } => {
             let shown = if fits(words) { words.clone() } else { words::cut(words, WORDS) };
             let shown = quoted(": ", Some(&shown), WORDS).unwrap_or(".".into());
-            let (tone, end) = if is_last { (Tone::Rings, "\nNo session is at work now.") } else { (Tone::Quiet, "") };
+            let (tone, end) = if is_last { (Tone::Notify, "\nNo session is at work now.") } else { (Tone::Silent, "") };
             (tone, format!("{label} finished{shown}{end}"), Some(words.clone()).filter(|it| !it.is_empty()))
         }
         SessionState::Dialog { on, call, is_subagent } => {
             let (on, by) = (text::one_line(on, 60), if *is_subagent { " in a subagent" } else { "" });
             let call = quoted("\n", call.as_ref().map(|call| &*call.text), COMMAND).unwrap_or_default();
             (
-                Tone::Calls,
+                Tone::InvitesReply,
                 format!("{label} is waiting: {on}{by}.{call}\nIt can be answered only at the keyboard."),
                 None,
             )
         }
         SessionState::Failed { error } => {
             let next = resume().unwrap_or("Any reply makes it try again.".into());
-            (Tone::Calls, format!("{label} failed: {}\n{next}", text::one_line(error, WORDS)), None)
+            (Tone::InvitesReply, format!("{label} failed: {}\n{next}", text::one_line(error, WORDS)), None)
         }
         SessionState::Died { step } => {
             let step = quoted("\nIts last step: ", step.as_deref(), WORDS).unwrap_or_default();
             let next = resume().map(|next| format!("\n{next}")).unwrap_or_default();
-            (Tone::Calls, format!("{label} died in mid-turn.{step}{next}"), None)
+            (Tone::InvitesReply, format!("{label} died in mid-turn.{step}{next}"), None)
         }
     };
     Some(Report { id: session.event.clone(), text, tone, words })
-}
-
-/// The main chat has no questions of its own.
-pub fn for_main_chat(report: Report) -> Report {
-    Report { tone: if report.tone == Tone::Asks { Tone::Calls } else { report.tone }, ..report }
 }
 
 /// Why a reply has not been read. `session` is `None` if no host lists it.

@@ -2,7 +2,6 @@
 
 use crate::host_api::host::Host;
 use crate::hosts::installed;
-use crate::msg::store::shelf::ThreadStore;
 use crate::msg::store::watch_status::WatchStatus;
 use crate::msg::transports::{self, config::Config};
 use crate::presence::state;
@@ -22,11 +21,11 @@ pub fn how(host: &Host) -> Option<String> {
 
 /// The step for a typed /afk. A session that names another transport listens for itself.
 pub fn step(host: &Host, transport: Option<&str>) -> Option<String> {
-    let store = ThreadStore { dir: env::state_dir().ok().filter(|dir| state::has_messaging(dir))? };
+    let dir = env::state_dir().ok().filter(|dir| state::has_messaging(dir))?;
     let kind = transports::preferred()
         .ok()
         .filter(|kind| transport.is_none_or(|name| name.eq_ignore_ascii_case(kind.name)))?;
-    let how = how(host).filter(|_| kind.is_direct && !WatchStatus::read(&store).is_running)?;
+    let how = how(host).filter(|_| kind.is_direct() && !WatchStatus::read(&dir).is_running)?;
     Some(format!(
         "Now, before anything else, {how}, and leave it running: it lets the human's phone reach every session, and ends \
          when they are back. If it fails, tell them at once. Then carry on; if you have no task, say only: {IDLE_WORDS}"

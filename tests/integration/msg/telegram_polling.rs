@@ -197,17 +197,20 @@ fn an_outage_is_reported_and_not_hammered() {
 /// As after a sleep, or a change of network.
 #[test]
 fn a_return_does_not_count_on_a_long_poll_that_is_dead() {
-    let away = over_telegram(true).opened();
-    let (phone, watch) = (&away.phone, watch(&away));
-    until("the watch long-polls", || phone.is_long_polled());
-    phone.inject("getUpdates", &[Mishap::Hang]);
-    let polls = phone.calls("getUpdates").len();
-    phone.reply("first");
-    until("its next poll is made", || phone.calls("getUpdates").len() > polls);
-    phone.reply("NO");
-    has(&away.scratch.slash("back", "").message, &["could not look for your replies"]);
-    finish(watch).ok();
-    has(&away.scratch.run(&["brief"]).ok(), &["has not read your reply \"NO\""]);
+    // If the poll that replaces it works, the brief has the reply at once.
+    for (dead_polls, shown) in [(1, "has not read your reply \"NO\""), (2, "could not look for your replies")] {
+        let away = over_telegram(true).opened();
+        let (phone, watch) = (&away.phone, watch(&away));
+        until("the watch long-polls", || phone.is_long_polled());
+        phone.inject("getUpdates", &[Mishap::Hang; 2][..dead_polls]);
+        let polls = phone.calls("getUpdates").len();
+        phone.reply("first");
+        until("its next poll is made", || phone.calls("getUpdates").len() > polls);
+        phone.reply("NO");
+        has(&away.scratch.slash("back", "").message, &[shown]);
+        finish(watch).ok();
+        has(&away.scratch.run(&["brief"]).ok(), &["has not read your reply \"NO\""]);
+    }
 }
 
 #[test]

@@ -25,11 +25,13 @@ const ATTACHMENTS: &str = "
     SELECT coalesce(a.transfer_name, a.mime_type, 'file')
     FROM message_attachment_join j JOIN attachment a ON a.ROWID = j.attachment_id WHERE j.message_id = ?1";
 
+/// A read-only connection to chat.db.
 pub struct Database {
     connection: Mutex<Connection>,
     path: Utf8PathBuf,
 }
 
+/// One row of the `message` table.
 #[derive(Default)]
 pub struct Row {
     /// Rises in the order of arrival.

@@ -12,10 +12,11 @@ use std::time::{Duration, Instant};
 use camino::Utf8PathBuf;
 
 use self::db::{Database, Row};
-use self::rows::{SECOND, date_of, plain_mark};
+use self::rows::{SECOND, date_of, id_at};
 use super::config::Config;
-use super::interface::{ChatBatch, Kind, Scope, Transport};
-use crate::msg::protocol::types::{Cursor, Failure, Message, MessageId, Outgoing, Post, Posted};
+use super::interface::{ChatBatch, Kind, ReadTime, Reading, Scope, Transport, sleep_while};
+use crate::msg::protocol::ids::{MessageId, ThreadId};
+use crate::msg::protocol::types::{Cursor, Failure, Message, Outgoing, Post, Posted};
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{clock, env, process, text};
 
@@ -23,7 +24,7 @@ pub static KIND: Kind = Kind {
     name: "imessage",
     file: "imessage.json",
     is_exclusive: true,
-    is_direct: true,
+    reading: Reading::Poll,
     connect,
     flags: setup::flags,
     set_up: setup::set_up,
@@ -31,16 +32,16 @@ pub static KIND: Kind = Kind {
 };
 
 /// How far a clock may be set back with no reply missed.
-const SETBACK: i64 = 1800 * SECOND;
+const CLOCK_SETBACK: i64 = 1800 * SECOND;
 /// How late a message may be delivered.
-const MEMORY: i64 = 86_400 * SECOND;
+const LATEST_DELIVERY: i64 = 86_400 * SECOND;
 /// Messages marks a failure a second or two after the row appears.
-const VERDICT: Duration = Duration::from_secs(3);
+const FAILURE_DELAY: Duration = Duration::from_secs(3);
 
 struct IMessage {
     osascript: Utf8PathBuf,
     db: Database,
-    /// The one that we send to, then the human's others, under which a reply may be filed.
+    /// The handle that we send to, then the human's others, under which a reply may be filed.
     handles: Vec<String>,
     service: &'static str,
 }
@@ -69,10 +70,12 @@ impl IMessage {
         let letters = |text: &str| text.chars().filter(|&c| c.is_alphanumeric() || c == '🤖').collect::<String>();
         let (started, mut appeared) = (Instant::now(), None);
         while appeared.is_some() || started.elapsed() < Duration::from_secs(5) {
-            let rows = self.db.since(now() - MEMORY, &self.handles).unwrap_or_default();
+            let rows = self.db.since(now() - LATEST_DELIVERY, &self.handles).unwrap_or_default();
             let same = rows.iter().filter(|row| row.text.as_deref().map(letters) == Some(letters(&post.text)));
-            let own: Vec<_> =
-                same.map(|row| (row, rows::mark(row, &rows, now()))).filter(|(row, mark)| is_new(row, mark)).collect();
+            let own: Vec<_> = same
+                .map(|row| (row, rows::message_id(row, &rows, now())))
+                .filter(|(row, id)| is_new(row, id))
+                .collect();
             // In a chat with oneself, the row that fails may be an empty one beside it.
             let is_twin = |row: &Row| {
                 own.iter().any(|own| own.0.id == row.id || (own.0.id == row.id + 1 && !rows::has_content(row)))
@@ -82,7 +85,7 @@ impl IMessage {
                 return Err(Failure::Refused(Error::new(ErrorCode::SendFailed, "Messages could not deliver it", fix)));
             }
             appeared = own.first().map(|_| appeared.unwrap_or_else(Instant::now));
-            if own.iter().any(|(row, _)| row.is_delivered) || appeared.is_some_and(|at| at.elapsed() > VERDICT) {
+            if own.iter().any(|(row, _)| row.is_delivered) || appeared.is_some_and(|at| at.elapsed() > FAILURE_DELAY) {
                 return Ok(own[0].1.clone().into());
             }
             std::thread::sleep(Duration::from_millis(100));
@@ -102,7 +105,7 @@ impl Transport for IMessage {
     }
 
     fn send(&self, Outgoing { post, .. }: &Outgoing) -> Result<Posted, Failure> {
-        let last = self.db.since(now() - MEMORY, &self.handles)?.iter().map(|row| row.id).max();
+        let last = self.db.since(now() - LATEST_DELIVERY, &self.handles)?.iter().map(|row| row.id).max();
         // The script is constant. After `-`, no argument can be taken for an option.
         let mut command = Command::new(&self.osascript);
         command.args(["-", &self.handles[0], &post.text, self.service]);
@@ -120,13 +123,14 @@ impl Transport for IMessage {
     }
 
     fn find(&self, Outgoing { post, after, tried_at, .. }: &Outgoing) -> Result<Option<Posted>, Failure> {
-        let is_echo_of_last = |row: &Row| !row.is_from_me && *after > plain_mark(row.date - 5 * SECOND);
-        self.confirm(post, |row, mark| mark > after && row.date >= date_of(tried_at - 5000) && !is_echo_of_last(row))
+        let after = &after.clone().unwrap_or_default();
+        let is_echo_of_last = |row: &Row| !row.is_from_me && *after > id_at(row.date - 5 * SECOND);
+        self.confirm(post, |row, id| id > after && row.date >= date_of(tried_at - 5000) && !is_echo_of_last(row))
             .map(Some)
     }
 
     /// There is only the main chat.
-    fn read_thread(&self, _root: &MessageId, _cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
+    fn read_thread(&self, _thread: &ThreadId, _cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
         Ok(Vec::new())
     }
 
@@ -134,21 +138,21 @@ impl Transport for IMessage {
     fn read_chat(&self, scope: &Scope, cursor: &mut Cursor) -> Result<ChatBatch, Failure> {
         let start = rows::date_in(&cursor.after).unwrap_or(date_of(scope.since));
         let start = if start > now() { now() - 10 * SECOND } else { start };
-        let mut rows = self.db.since(start.saturating_sub(SETBACK), &self.handles)?;
+        let mut rows = self.db.since(start.saturating_sub(CLOCK_SETBACK), &self.handles)?;
         // Anyone can forge the sender of an SMS, so one counts only where the human chose SMS.
         rows.retain(|row| row.is_imessage || self.service == "SMS");
         // What is dated before the start is history, unless it arrived after something that is not.
         let first = rows.iter().filter(|row| row.date >= start).map(|row| row.id).min().unwrap_or(i64::MAX);
         let history = rows.iter().filter(|row| row.id < first).map(|row| row.guid.clone());
         let (messages, seen) = rows::unseen(&rows, &history.chain(cursor.seen.clone()).collect::<Vec<_>>(), now());
-        // By whole hours, so that an idle poll changes nothing.
-        let forgettable = (now() - MEMORY) / (3600 * SECOND) * (3600 * SECOND);
-        *cursor = Cursor { after: plain_mark(start.max(forgettable)), seen };
-        Ok(ChatBatch { messages, stirred: Vec::new() })
+        // The cursor moves by whole hours, so that an idle poll changes nothing.
+        let forgettable = (now() - LATEST_DELIVERY) / (3600 * SECOND) * (3600 * SECOND);
+        *cursor = Cursor { after: id_at(start.max(forgettable)).to_string(), seen };
+        Ok(ChatBatch { messages, updated_threads: Vec::new() })
     }
 
-    fn book_read(&self, is_urgent: bool, within: Duration) -> Option<Duration> {
-        Some(Duration::from_millis(if is_urgent { 0 } else { 500 })).filter(|&wait| wait <= within)
+    fn prepare_read(&self, time: ReadTime, keep_waiting: &dyn Fn() -> bool) -> Result<bool, Failure> {
+        Ok(time != ReadTime::Poll || sleep_while(Duration::from_millis(500), keep_waiting))
     }
 
     fn recipient(&self) -> &str {

@@ -20,6 +20,7 @@ pub const TOKEN: Token = Token {
 
 const SETUP: &str = "`afkswitch msg setup slack`";
 
+/// Slack's Web API, with our token and the machine's rate limit.
 pub struct Api {
     http: Http,
     token: String,
@@ -36,7 +37,7 @@ impl Api {
         self.token.contains("xoxb-")
     }
 
-    /// Always a form: Slack refuses JSON for its reading methods.
+    /// The arguments always go as a form, because Slack refuses JSON for its reading methods.
     pub fn call(&self, method: &str, form: &[(&str, &str)]) -> Result<Value, Failure> {
         let limited = || Failure::Later("Slack has asked us to slow down".into());
         if self.limiter.is_held(method) {

@@ -6,15 +6,14 @@ mod page;
 mod setup;
 mod tools;
 
-use std::time::Duration;
-
 use self::page::{Page, PageEntry};
 use self::tools::{READ, SEND, ThreadRead};
 use super::config::Config;
-use super::interface::{ChatBatch, Kind, Scope, Transport};
+use super::interface::{ChatBatch, Kind, Reading, Scope, Transport};
 use super::slack::{ids, message};
 use crate::host_api::tool_use::ToolUse;
-use crate::msg::protocol::types::{Cursor, Failure, Message, MessageId, Millis, Outgoing, Posted, Source, To};
+use crate::msg::protocol::ids::{MessageId, ThreadId};
+use crate::msg::protocol::types::{Cursor, Destination, Failure, Message, Millis, Outgoing, Posted, Source};
 use crate::msg::tool_uses;
 use crate::sys::clock;
 use crate::sys::error::{Error, ErrorCode, Result};
@@ -23,7 +22,7 @@ pub static KIND: Kind = Kind {
     name: "slack-mcp",
     file: "slack.json",
     is_exclusive: false,
-    is_direct: false,
+    reading: Reading::ThroughModel,
     connect,
     flags: setup::flags,
     set_up: setup::set_up,
@@ -34,7 +33,7 @@ pub static KIND: Kind = Kind {
 const TRIES: usize = 4;
 /// An older read says nothing about now: a "no" may have followed its "yes".
 const FRESH: Millis = 120_000;
-/// For all the pages of one read, and for the gap between Slack's clock and ours.
+/// How far back the transcript is searched. It covers all pages of one read, and the gap between Slack's clock and ours.
 const HOUR: Millis = 3_600_000;
 
 struct SlackMcp {
@@ -54,11 +53,11 @@ fn connect(config: &Config) -> Result<Box<dyn Transport>> {
 /// The entries of every page, once the model has fetched them all, and the id of the last call.
 fn pages(first: &ThreadRead, uses: &[ToolUse], used: &[String]) -> Result<(Vec<PageEntry>, String), Failure> {
     let start_over = |problem| tools::needs(READ, first.arguments(), problem);
-    let (mut look, mut entries, mut later) = (first.clone(), Vec::new(), uses);
+    let (mut request, mut entries, mut later) = (first.clone(), Vec::new(), uses);
     loop {
         // The last such call, and only after the page before it.
-        let Some(index) = later.iter().rposition(|call| look.is(call)) else {
-            return Err(tools::needs(READ, look.arguments(), None));
+        let Some(index) = later.iter().rposition(|call| request.is(call)) else {
+            return Err(tools::needs(READ, request.arguments(), None));
         };
         let call = &later[index];
         later = &later[index + 1..];
@@ -67,17 +66,17 @@ fn pages(first: &ThreadRead, uses: &[ToolUse], used: &[String]) -> Result<(Vec<P
             Err(error) => return Err(start_over(Some(tools::failed(READ, error)))),
             Ok(text) => text,
         };
-        match page::parse(text, &look.parent).map_err(|why| start_over(Some(tools::unreadable(READ, why, text))))? {
-            Page::Forged if look.is_one_by_one => {
+        match page::parse(text, &request.parent).map_err(|why| start_over(Some(tools::unreadable(READ, why, text))))? {
+            Page::Forged if request.is_one_by_one => {
                 return Err(start_over(Some(tools::unreadable(READ, "its replies cannot be told apart", text))));
             }
-            Page::Forged => (look, entries) = (first.one_by_one(), Vec::new()),
+            Page::Forged => (request, entries) = (first.one_by_one(), Vec::new()),
             Page::Read(read, Some(_)) if read.iter().all(|entry| entries.contains(entry)) => {
                 return Err(start_over(Some(tools::unreadable(READ, "its pages do not end", text))));
             }
             Page::Read(read, Some(cursor)) => {
                 entries.extend(read);
-                look.cursor = Some(cursor);
+                request.cursor = Some(cursor);
             }
             Page::Read(..) if used.contains(&call.id) || clock::now_millis() - clock::millis(call.at) > FRESH => {
                 return Err(start_over(None));
@@ -104,14 +103,17 @@ impl Transport for SlackMcp {
         let has_words = |call: &&ToolUse| tools::agree(&call.arguments, &wanted, &["message"]);
         let uses = tool_uses::since(outgoing.tried_at, &[SEND])?;
         let tries: Vec<_> = uses.iter().filter(|call| is_there(call) || has_words(call)).collect();
-        let is_new = !matches!(outgoing.to, To::Thread { .. });
+        let is_new = !matches!(outgoing.to, Destination::Thread { .. });
         // Whatever was asked under this number, a reply to it may be to the other words.
         let is_misquoted = |call: &&ToolUse| call.result.is_ok() && is_there(call) && !has_words(call);
         let exact = tries.iter().copied().filter(is_there).filter(has_words);
         if let Some(text) = exact.clone().find_map(|call| call.result.as_ref().ok()) {
             let unreadable = || Failure::Unknowable(tools::unreadable(SEND, "it names no message", text));
-            let (channel, mark) = tools::posted(text).ok_or_else(unreadable)?;
-            return Ok(Some(Posted { root: is_new.then(|| tools::root(&channel, &mark)), mark }));
+            let (channel, ts) = tools::posted(text).ok_or_else(unreadable)?;
+            return Ok(Some(Posted {
+                thread: is_new.then(|| tools::thread_id(&channel, &ts)),
+                id: MessageId::new(ts),
+            }));
         }
         let error = exact.filter_map(|call| call.result.as_ref().err()).next_back();
         let altered = || {
@@ -120,22 +122,24 @@ impl Transport for SlackMcp {
         };
         let problem = error.map(|error| tools::failed(SEND, error));
         Err(match error {
-            _ if outgoing.post.rings && !is_new && tries.iter().any(is_misquoted) => Failure::Refused(altered()),
+            _ if outgoing.post.notify && !is_new && tries.iter().any(is_misquoted) => Failure::Refused(altered()),
             Some(error) if !is_new && tools::is_gone(error) => Failure::ThreadGone,
             _ if tries.len() >= TRIES => Failure::Refused(problem.unwrap_or_else(altered)),
             _ => tools::needs(SEND, wanted, problem),
         })
     }
 
-    fn read_thread(&self, root: &MessageId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
-        let look = ThreadRead::after(root, &cursor.after);
-        let since = message::millis(&look.oldest).min(clock::now_millis()) - HOUR;
+    fn read_thread(&self, thread: &ThreadId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
+        let request = ThreadRead::after(thread, &cursor.after);
+        let since = message::millis(&request.oldest).min(clock::now_millis()) - HOUR;
         let uses = tool_uses::since(since, &[SEND, READ])?;
-        let (mut entries, id) = pages(&look, &uses, &cursor.seen)?;
-        entries.retain(|entry| entry.ts > look.oldest);
+        let (mut entries, id) = pages(&request, &uses, &cursor.seen)?;
+        entries.retain(|entry| entry.ts > request.oldest);
         entries.sort_by(|a, b| a.ts.cmp(&b.ts));
         entries.dedup_by(|a, b| a.ts == b.ts);
-        entries.last().inspect(|last| cursor.after.clone_from(&last.ts));
+        if let Some(last) = entries.last() {
+            cursor.after = last.ts.clone();
+        }
         cursor.seen = vec![id];
 
         // Posts come from the human's account, and a model must not be able to answer itself.
@@ -147,21 +151,17 @@ impl Transport for SlackMcp {
         Ok(messages)
     }
 
-    /// It would cost another turn at each look, and the DM is the human's own notepad.
+    /// The main chat is not read. It would cost another turn at each read, and the DM is the human's own notepad.
     fn read_chat(&self, _scope: &Scope, _cursor: &mut Cursor) -> Result<ChatBatch, Failure> {
         Ok(ChatBatch::default())
-    }
-
-    fn book_read(&self, _is_urgent: bool, _within: Duration) -> Option<Duration> {
-        Some(Duration::ZERO)
     }
 
     fn recipient(&self) -> &str {
         &self.channel
     }
 
-    fn thread_url(&self, root: &MessageId) -> Option<String> {
-        let (channel, ts) = tools::place(root);
+    fn thread_url(&self, thread: &ThreadId) -> Option<String> {
+        let (channel, ts) = tools::place(thread);
         Some(format!("https://{}/archives/{channel}/p{}", self.host.as_ref()?, ts.replace('.', "")))
     }
 }

@@ -3,25 +3,28 @@
 use serde_json::Value;
 
 use crate::msg::protocol::format;
-use crate::msg::protocol::types::{Message, MessageId, Source};
+use crate::msg::protocol::ids::MessageId;
+use crate::msg::protocol::types::{Message, Source};
 use crate::msg::transports::slack::{message, text};
 
 const PARENT: &str = "=== THREAD PARENT MESSAGE ===";
 pub const SEPARATOR: &str = "--- Reply ";
 const BANNER: &str = "=== THREAD REPLIES (";
 
+/// One result of the tool.
 #[derive(Debug, PartialEq)]
 pub enum Page {
-    /// With the cursor of the next page.
+    /// Its replies, and the cursor of the next page.
     Read(Vec<PageEntry>, Option<String>),
     /// A line in one reply looks like the start of another, and nothing tells which is which.
     Forged,
 }
 
+/// One reply in a result.
 #[derive(Debug, PartialEq)]
 pub struct PageEntry {
-    pub ts: MessageId,
-    /// By the account that the server acts for, which posted the parent.
+    pub ts: String,
+    /// Whether it is from the account that the server acts for, which also posted the parent.
     is_own: bool,
     body: String,
 }
@@ -95,7 +98,7 @@ fn next_cursor(sentence: &str) -> Result<Option<String>, &'static str> {
 }
 
 impl PageEntry {
-    /// `None` for other people's. The server adds a line each for the app that sent it, its files and its reactions.
+    /// Gives `None` for other people's replies. The server adds a line each for the app that sent it, its files and its reactions.
     pub fn message(&self, was_sent: bool) -> Option<Message> {
         let (mut lines, mut attachments): (Vec<_>, _) = (self.body.lines().collect(), Vec::new());
         while let Some(last) = lines.pop() {
@@ -111,8 +114,9 @@ impl PageEntry {
         let is_by_app = lines.last().is_some_and(|line| line.contains("*Sent using* <@"));
         let text = text::decode(lines.join("\n").trim_end());
         let source = if was_sent || is_by_app || format::has_sentinel(&text) { Source::Ours } else { Source::Typed };
-        let (mark, at) = (self.ts.clone(), message::millis(&self.ts));
-        self.is_own.then_some(Message { mark, at, text, attachments, source, ..Message::default() })
+        let id = MessageId::new(&self.ts);
+        let at = message::millis(&self.ts);
+        self.is_own.then_some(Message { id, at, text, attachments, source, ..Message::default() })
     }
 }
 

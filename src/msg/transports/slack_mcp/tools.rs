@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{markdown, page};
 use crate::host_api::tool_use::ToolUse;
-use crate::msg::protocol::types::{Failure, MessageId, Outgoing, To};
+use crate::msg::protocol::ids::ThreadId;
+use crate::msg::protocol::types::{Destination, Failure, Outgoing};
 use crate::msg::transports::slack::ids;
 use crate::sys::error::{Error, ErrorCode};
 use crate::sys::text;
@@ -15,25 +16,28 @@ pub const READ: &str = "slack_read_thread";
 /// So many of our longest posts still fit in a result that a host keeps in its transcript.
 const PAGE: u32 = 10;
 
-/// A thread's root holds its conversation too, since a post to a member ID lands in a DM whose ID only the result tells.
-pub fn root(channel: &str, ts: &str) -> MessageId {
-    format!("{channel}/{ts}")
+/// A thread's id holds its conversation too, since a post to a member ID lands in a DM whose ID only the result tells.
+pub fn thread_id(channel: &str, ts: &str) -> ThreadId {
+    ThreadId::new(format!("{channel}/{ts}"))
 }
 
-pub fn place(root: &str) -> (&str, &str) {
-    root.split_once('/').unwrap_or_default()
+/// The conversation of a thread, and the `ts` of its parent.
+pub fn place(thread: &ThreadId) -> (&str, &str) {
+    thread.as_str().split_once('/').unwrap_or_default()
 }
 
 pub fn post(channel: &str, outgoing: &Outgoing) -> Value {
     let message = markdown::escape(&outgoing.post.text);
     match &outgoing.to {
-        To::Thread { root, .. } => json!({"channel_id": place(root).0, "thread_ts": place(root).1, "message": message}),
+        Destination::Thread { id, .. } => {
+            json!({"channel_id": place(id).0, "thread_ts": place(id).1, "message": message})
+        }
         _ => json!({"channel_id": channel, "message": message}),
     }
 }
 
 /// The conversation and the timestamp in a result of `SEND`.
-pub fn posted(result: &str) -> Option<(String, MessageId)> {
+pub fn posted(result: &str) -> Option<(String, String)> {
     let context = &page::json(result)?["message_context"];
     let ts = context["message_ts"].as_str().filter(|ts| page::is_ts(ts))?;
     Some((ids::id(context["channel_id"].as_str()?, "DCG")?, ts.into()))
@@ -43,16 +47,16 @@ pub fn posted(result: &str) -> Option<(String, MessageId)> {
 #[derive(Clone)]
 pub struct ThreadRead {
     channel: String,
-    pub parent: MessageId,
-    pub oldest: MessageId,
+    pub parent: String,
+    pub oldest: String,
     pub cursor: Option<String>,
     /// With one reply to a page, no line of it can pose as another.
     pub is_one_by_one: bool,
 }
 
 impl ThreadRead {
-    pub fn after(root: &str, read: &str) -> Self {
-        let (channel, parent) = place(root);
+    pub fn after(thread: &ThreadId, read: &str) -> Self {
+        let (channel, parent) = place(thread);
         let oldest = parent.max(read).into();
         Self { channel: channel.into(), parent: parent.into(), oldest, cursor: None, is_one_by_one: false }
     }
@@ -69,7 +73,9 @@ impl ThreadRead {
             "limit": if self.is_one_by_one { 1 } else { PAGE },
             "response_format": "detailed",
         });
-        self.cursor.iter().for_each(|cursor| arguments["cursor"] = json!(cursor));
+        if let Some(cursor) = &self.cursor {
+            arguments["cursor"] = json!(cursor);
+        }
         arguments
     }
 
@@ -91,8 +97,10 @@ pub fn agree(made: &Value, wanted: &Value, names: &[&str]) -> bool {
 
 pub fn needs(tool: &str, arguments: Value, problem: Option<Error>) -> Failure {
     let mut call = json!({"tool": tool, "arguments": arguments});
-    problem.iter().for_each(|problem| call["problem"] = problem.to_string().into());
-    Failure::NeedsCall(call)
+    if let Some(problem) = problem {
+        call["problem"] = problem.to_string().into();
+    }
+    Failure::NeedsToolCall(call)
 }
 
 pub fn is_gone(error: &str) -> bool {

@@ -32,6 +32,7 @@ fn parts(token: &str) -> Option<(&str, &str)> {
     (id.parse::<u64>().is_ok() && is_secret).then_some((id, secret))
 }
 
+/// Telegram's Bot API, with one bot's token and inbox.
 pub struct Bot {
     http: Http,
     pub id: String,
@@ -96,7 +97,7 @@ impl Bot {
     }
 }
 
-/// Its address is left out, since people put the token in that too.
+/// The webhook's address is left out, since people put the token in that too.
 fn webhook() -> Error {
     Error::new(
         ErrorCode::WebhookActive,

@@ -1,184 +1,185 @@
-//! A bot has one queue, and confirming an update deletes it for everybody. So only the process that holds a lock polls,
-//! and it confirms only what it has stored. All others, and the poller itself, read the inbox.
+//! Fetching a bot's updates into its inbox.
+//!
+//! A bot has one queue, and confirming an update deletes it for everybody. So an update is stored in the inbox before it
+//! is confirmed, and every read of a thread or of the main chat is a read of the inbox. The caller holds the reader lock.
 
-use std::fs::File;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use super::bot::Bot;
 use super::update::{self, Pair};
 use crate::msg::protocol::types::{Failure, Millis};
+use crate::msg::transports::interface::WAIT_STEP;
+use crate::sys::clock;
 use crate::sys::error::{Error, ErrorCode};
-use crate::sys::{clock, files};
 
-const LONG_POLL_S: u64 = 25;
-/// Longer than a long poll that times out.
-const SILENCE: Duration = Duration::from_secs(60);
-/// A look this recent serves the next read too.
-const FRESH: Duration = Duration::from_secs(1);
-/// Held by whoever polls. Its time is that of the last poll.
-const POLLING: &str = "polling";
-/// Held as well once the poller has emptied the queue, and so hears all that comes at once.
-const LISTENING: &str = "listening";
+pub const LONG_POLL_SECONDS: u64 = 25;
+/// Two conflicts within this time mean that another program polls the bot. One can be the last request of a process of
+/// ours that was killed.
+const RIVAL_WINDOW: Duration = Duration::from_secs(60);
+/// An offset that has waited longer than this for its poll is dropped.
+const OFFSET_LIFE: Millis = 60_000;
 
+/// This process's polling of one bot.
 pub struct Poller {
-    pub bot: Bot,
+    pub bot: Arc<Bot>,
     pub pair: Pair,
-    heard: Mutex<Hearing>,
+    state: Mutex<State>,
 }
 
-/// This process's part.
 #[derive(Default)]
-struct Hearing {
-    has_listener: bool,
-    looked: Option<Instant>,
-    /// The inbox's serial when a wait last ended.
-    announced: Millis,
-    trouble: Option<Failure>,
-    conflicts: Vec<(Instant, Error)>,
+struct State {
+    /// The offset that confirms the last page, and when that page came.
+    ///
+    /// Telegram deletes every update below an offset. An idle bot's ids can start again lower, and an old offset would
+    /// then delete unread messages. So each offset is used once, soon, and is never stored.
+    next_offset: Option<(i64, Millis)>,
+    /// A long poll that the caller stopped waiting for.
+    unfinished: Option<LongPoll>,
+    /// The inbox's serial when the caller last read it.
+    seen_serial: Millis,
+    last_conflict: Option<Instant>,
 }
 
-fn later(error: Error) -> Failure {
-    Failure::Later(error.to_string().trim_end_matches('.').into())
+/// A request that runs on a thread of its own, so that the caller is free to stop waiting for it.
+struct LongPoll {
+    offset: i64,
+    response: Receiver<Result<Value, Failure>>,
 }
 
 impl Poller {
     pub fn new(bot: Bot, pair: Pair) -> Self {
-        Self { bot, pair, heard: Mutex::default() }
+        Self { bot: bot.into(), pair, state: Mutex::default() }
     }
 
-    fn heard(&self) -> MutexGuard<'_, Hearing> {
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Why the inbox may lack something. One conflict can be the last request of a poller that was killed.
-    pub fn trouble(&self) -> Option<Failure> {
-        let mut heard = self.heard();
-        heard.conflicts.retain(|(at, _)| at.elapsed() < SILENCE);
-        heard.conflicts.get(1).map(|(_, rival)| rival.clone().into()).or(heard.trouble.clone())
-    }
-
-    /// Records how polling went, and says how long to leave it alone.
-    pub fn note(&self, polled: Result<(), Failure>) -> Duration {
-        let mut heard = self.heard();
-        let (trouble, millis) = match polled {
-            Ok(()) => (None, 200),
-            Err(Failure::Blocked(rival)) if rival.code == ErrorCode::RivalPoller => {
-                heard.conflicts.push((Instant::now(), rival));
-                (Some(Failure::Later("another request to Telegram cut ours short".into())), 1000)
+    /// Stores all that Telegram holds now.
+    pub fn fetch_all(&self) -> Result<(), Failure> {
+        if self.state().unfinished.is_some() {
+            // A second poll would cut the first one short. But a long poll that died while the machine slept looks like
+            // silence, so it is relied on only if Telegram says that it holds nothing.
+            if self.bot.call("getWebhookInfo", json!({}))?["pending_update_count"] == 0 {
+                return Ok(());
             }
-            Err(Failure::Blocked(error)) => (Some(error.into()), 10_000),
-            Err(failure) => (Some(Failure::Later(Error::from(failure).what)), 2000),
-        };
-        heard.trouble = trouble;
-        Duration::from_millis(millis)
-    }
-
-    /// Brings the inbox up to date.
-    pub fn look(&self, timeout: Duration) {
-        if self.heard().looked.is_none_or(|at| at.elapsed() > FRESH) {
-            self.note(self.turn(timeout).and_then(|turn| turn.map_or(Ok(()), |lock| self.drain(&lock).map(drop))));
-            self.heard().looked = Some(Instant::now());
+            self.state().unfinished = None;
         }
-    }
-
-    /// Waits for the inbox to hold something new. A thread polls meanwhile, so that no caller is stuck in a long poll.
-    pub fn wait(self: &Arc<Self>, within: Duration) {
-        if !within.is_zero() && !std::mem::replace(&mut self.heard().has_listener, true) {
-            let poller = Arc::downgrade(self);
-            std::thread::spawn(move || {
-                while let Some(rest) = poller.upgrade().map(|poller| poller.note(poller.listen())) {
-                    std::thread::sleep(rest);
-                }
-            });
-        }
-        let (deadline, inbox, mut version) = (Instant::now() + within, &self.bot.inbox, None);
-        while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-            if version.replace(inbox.version()) != version {
-                let serial = inbox.read().map_or(0, |content| content.serial);
-                if std::mem::replace(&mut self.heard().announced, serial) != serial {
-                    return;
-                }
-            }
-            std::thread::sleep(left.min(Duration::from_millis(40)));
-        }
-    }
-
-    /// The lock, or `None` if another poller is listening.
-    pub fn turn(&self, timeout: Duration) -> Result<Option<File>, Failure> {
-        let (started, polling) = (Instant::now(), self.bot.inbox.beside(POLLING));
-        loop {
-            match files::lock(&polling, Duration::ZERO) {
-                Err(error) if error.code == ErrorCode::Locked => {}
-                lock => return lock.map(Some).map_err(later),
-            }
-            let beat = polling.metadata().and_then(|file| file.modified());
-            let is_lively = beat.is_ok_and(|beat| beat.elapsed().unwrap_or_default() < SILENCE);
-            if is_lively && files::is_locked(&self.bot.inbox.beside(LISTENING)) {
-                return Ok(None);
-            }
-            if started.elapsed() >= timeout {
-                let why = "the afkswitch process that polls Telegram gets no answer, or is suspended";
-                return Err(Failure::Later(why.into()));
-            }
-            std::thread::sleep(Duration::from_millis(20));
-        }
-    }
-
-    /// Polls until that fails, or until nobody else has a use for this poller.
-    fn listen(self: &Arc<Self>) -> Result<(), Failure> {
-        let Some(lock) = self.turn(Duration::from_secs(15))? else { return Ok(()) };
-        let opening = self.drain(&lock)?;
-        let _listening = files::lock(&self.bot.inbox.beside(LISTENING), Duration::from_secs(5)).map_err(later)?;
-        self.note(Ok(()));
-        let mut offset = 0;
-        while Arc::strong_count(self) > 1 {
-            offset = offset.max(opening);
-            self.page(&lock, &mut offset, LONG_POLL_S)?;
-        }
+        // Telegram delays a poll by 3 s if it has the same offset as the last one. Neither 0 nor 1 confirms anything.
+        let mut offset = self.bot.inbox.edit(|content, _| content.switch_opening_offset()).map_err(Failure::later)?;
+        self.state().next_offset = None;
+        // Only an empty page says that the queue is empty.
+        while !self.fetch_page(&mut offset, 0)?.is_empty() {}
+        self.has_new_content();
         Ok(())
     }
 
-    /// Only an empty page says that the queue is empty. Gives the offset that it began with, which the next look avoids.
-    fn drain(&self, lock: &File) -> Result<i64, Failure> {
-        // Telegram holds a poll for 3 s if its offset is that of the last one. Neither 0 nor 1 confirms anything.
-        let opening = self.bot.inbox.edit(|content, _| {
-            content.opening = i64::from(content.opening == 0);
-            content.opening
-        });
-        let opening = opening.map_err(later)?;
-        let mut offset = opening;
-        while !self.page(lock, &mut offset, 0)?.is_empty() {}
-        Ok(opening)
+    /// Waits until the inbox holds something new, or a long poll ends empty, or `keep_waiting` returns false.
+    pub fn wait_for_updates(&self, keep_waiting: &dyn Fn() -> bool) -> Result<(), Failure> {
+        if self.has_new_content() {
+            return Ok(());
+        }
+        let unfinished = self.state().unfinished.take();
+        let was_left_alone = unfinished.is_some();
+        let poll = unfinished.unwrap_or_else(|| self.start_long_poll());
+        let response = loop {
+            match poll.response.recv_timeout(WAIT_STEP) {
+                Ok(response) => break response,
+                Err(RecvTimeoutError::Timeout) if keep_waiting() => {}
+                Err(_) => {
+                    self.state().unfinished = Some(poll);
+                    return Ok(());
+                }
+            }
+        };
+        // The reader lock was free while that poll was left alone, so another process of ours may have ended it.
+        if was_left_alone && response.as_ref().is_err_and(is_conflict) {
+            return Ok(());
+        }
+        let (_, next_offset) = self.store_page(response, poll.offset)?;
+        self.state().next_offset = next_offset.map(|offset| (offset, clock::now_millis()));
+        self.has_new_content();
+        Ok(())
     }
 
-    /// Fetches and stores one page, which the next poll with this `offset` confirms.
-    /// None that confirms is used twice or kept on disk, because the ids of an idle bot can start again lower.
-    pub fn page(&self, lock: &File, offset: &mut i64, timeout_s: u64) -> Result<Vec<Value>, Failure> {
-        let _ = lock.set_modified(SystemTime::now());
-        let (started, asked) = (Instant::now(), std::mem::take(offset));
-        let arguments = json!({"offset": asked, "timeout": timeout_s, "allowed_updates": update::KINDS});
-        let Value::Array(updates) = self.bot.call("getUpdates", arguments)? else {
+    /// Fetches and stores one page, and sets `offset` to the one that confirms it.
+    pub fn fetch_page(&self, offset: &mut i64, timeout_seconds: u64) -> Result<Vec<Value>, Failure> {
+        let asked = std::mem::take(offset);
+        let (updates, next_offset) = self.store_page(get_updates(&self.bot, asked, timeout_seconds), asked)?;
+        *offset = next_offset.unwrap_or(0);
+        Ok(updates)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether the inbox has grown since this was last asked, by this process's doing or another's.
+    fn has_new_content(&self) -> bool {
+        let serial = self.bot.inbox.read().map_or(0, |content| content.serial);
+        std::mem::replace(&mut self.state().seen_serial, serial) != serial
+    }
+
+    fn start_long_poll(&self) -> LongPoll {
+        let offset = match self.state().next_offset.take() {
+            Some((offset, at)) if (0..OFFSET_LIFE).contains(&(clock::now_millis() - at)) => offset,
+            // The next `fetch_all` begins with the other of the two harmless offsets, so it is not delayed.
+            _ => self.bot.inbox.read().map_or(0, |content| content.opening_offset),
+        };
+        let (sender, response) = mpsc::channel();
+        let bot = self.bot.clone();
+        std::thread::spawn(move || sender.send(get_updates(&bot, offset, LONG_POLL_SECONDS)));
+        LongPoll { offset, response }
+    }
+
+    /// Stores the answer to a poll. Returns its updates, and the offset that confirms them.
+    fn store_page(&self, response: Result<Value, Failure>, asked: i64) -> Result<(Vec<Value>, Option<i64>), Failure> {
+        let Value::Array(updates) = response.map_err(|failure| self.explain(failure))? else {
             return Err(Failure::Later("Telegram's answer held no updates".into()));
         };
         let now = clock::now_millis();
-        let page: Vec<_> = updates.iter().filter_map(|update| self.pair.hear(update, now)).collect();
+        let page: Vec<_> = updates.iter().filter_map(|update| self.pair.read_update(update, now)).collect();
         if !page.is_empty() {
-            self.bot.inbox.edit(|content, now| content.add(&page, now)).map_err(later)?;
+            self.bot.inbox.edit_durably(|content, now| content.add(&page, now)).map_err(Failure::later)?;
         }
-        // The button spins until then. It fails harmlessly when late.
+        // A tapped button spins until its tap is answered. An answer that comes too late fails harmlessly.
         for tap in page.iter().filter_map(|update| update.key.strip_prefix("tap ")) {
             let _ = self.bot.call("answerCallbackQuery", json!({"callback_query_id": tap}));
         }
-        match updates.last().map(|last| last["update_id"].as_i64().unwrap_or(asked - 1).saturating_add(1)) {
-            Some(next) if next == asked => return Err(Failure::Later("Telegram gives the same updates again".into())),
-            Some(next) => *offset = next,
-            // A proxy may cut a long poll short.
-            None if timeout_s > 0 => std::thread::sleep(Duration::from_secs(1).saturating_sub(started.elapsed())),
-            None => {}
+        let next_offset =
+            updates.last().map(|last| last["update_id"].as_i64().map_or(asked, |id| id.saturating_add(1)));
+        if next_offset == Some(asked) {
+            return Err(Failure::Later("Telegram gives the same updates again".into()));
         }
-        Ok(updates)
+        Ok((updates, next_offset))
     }
+
+    /// What a failed poll means to the caller.
+    fn explain(&self, failure: Failure) -> Failure {
+        if is_conflict(&failure) {
+            let previous = self.state().last_conflict.replace(Instant::now());
+            if previous.is_none_or(|at| at.elapsed() > RIVAL_WINDOW) {
+                return Failure::Later("another request to Telegram cut ours short".into());
+            }
+        }
+        match failure {
+            Failure::Blocked(_) => failure,
+            failure => Failure::Later(Error::from(failure).what),
+        }
+    }
+}
+
+fn is_conflict(failure: &Failure) -> bool {
+    matches!(failure, Failure::Blocked(error) if error.code == ErrorCode::RivalPoller)
+}
+
+fn get_updates(bot: &Bot, offset: i64, timeout_seconds: u64) -> Result<Value, Failure> {
+    let started = Instant::now();
+    let arguments = json!({"offset": offset, "timeout": timeout_seconds, "allowed_updates": update::KINDS});
+    let updates = bot.call("getUpdates", arguments)?;
+    // A proxy may cut every long poll short, and that must not become a tight loop.
+    if timeout_seconds > 0 && updates.as_array().is_some_and(Vec::is_empty) {
+        std::thread::sleep(Duration::from_secs(1).saturating_sub(started.elapsed()));
+    }
+    Ok(updates)
 }

@@ -9,9 +9,10 @@ use qrcode::{EcLevel, QrCode};
 use serde_json::{Value, json};
 
 use super::bot::{Bot, TOKEN};
-use super::poller::Poller;
+use super::poller::{LONG_POLL_SECONDS, Poller};
 use super::update::Pair;
 use crate::msg::protocol::types::Failure;
+use crate::msg::reader_lock::ReaderLock;
 use crate::msg::transports::config::Config;
 use crate::msg::transports::interface::SetupPrompt;
 use crate::msg::transports::token;
@@ -48,7 +49,7 @@ pub fn set_up(config: &mut Config, prompt: &SetupPrompt) -> Result<()> {
     if !TOKEN.set_up(config, prompt)? {
         say(include_str!("../../../../manifests/telegram/steps.txt"));
     }
-    // With the earlier pair, whose replies may be in the queue that this reads.
+    // The poller gets the earlier pair, whose replies may be in the queue that it reads.
     let poller = Poller::new(Bot::new(config)?, paired(config).unwrap_or_default());
     let me = poller.bot.call("getMe", json!({}))?;
     poller.bot.check_webhook()?;
@@ -74,9 +75,9 @@ pub fn set_up(config: &mut Config, prompt: &SetupPrompt) -> Result<()> {
     Ok(())
 }
 
-/// The message that the link sends.
+/// Shows the link, and waits for the message that it sends.
 fn await_start(poller: &Poller, bot: &str, prompt: &SetupPrompt) -> Result<Value> {
-    let lock = poller.turn(Duration::from_secs(15))?.ok_or_else(|| {
+    let lock = ReaderLock::acquire(&poller.bot.inbox.reader_lock_path(), Duration::from_secs(2)).ok_or_else(|| {
         let what = "a watch or a waiting session is polling this bot, and would take the pairing message";
         Error::new(ErrorCode::Locked, what, "Run `afkswitch back`, which ends them, and run setup again.")
     })?;
@@ -98,17 +99,19 @@ fn await_start(poller: &Poller, bot: &str, prompt: &SetupPrompt) -> Result<Value
     };
     let (deadline, mut offset) = (Instant::now() + prompt.timeout, 0);
     while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-        let page = poller.page(&lock, &mut offset, left.as_secs().clamp(1, 25));
-        if let Some(start) = page.iter().flatten().map(|update| &update["message"]).find(is_start) {
-            return Ok(start.clone());
+        lock.heartbeat();
+        match poller.fetch_page(&mut offset, left.as_secs().clamp(1, LONG_POLL_SECONDS)) {
+            Ok(page) => {
+                if let Some(start) = page.iter().map(|update| &update["message"]).find(is_start) {
+                    return Ok(start.clone());
+                }
+            }
+            Err(Failure::Blocked(error)) => return Err(error),
+            Err(failure) => {
+                (prompt.say)(&format!("Not heard yet: {}. Trying again.", Error::from(failure).what));
+                std::thread::sleep(Duration::from_secs(1));
+            }
         }
-        let rest = poller.note(page.map(drop));
-        match poller.trouble() {
-            Some(Failure::Blocked(error)) => return Err(error),
-            Some(failure) => (prompt.say)(&format!("Not heard yet: {}. Trying again.", Error::from(failure).what)),
-            None => {}
-        }
-        std::thread::sleep(rest);
     }
     let fix = "Run setup again, and use the new link: an older one no longer works.";
     Err(Error::new(ErrorCode::NoReply, "nobody pressed Start, so nothing was saved", fix))

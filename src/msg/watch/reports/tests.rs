@@ -39,9 +39,9 @@ fn post(session: &SessionInfo, style: Style) -> (Tone, String) {
 
 #[test]
 fn only_the_last_finish_rings_and_some_standings_are_no_event() {
-    assert_eq!(post(&finished("Done.\n- a\x1b[1m"), Style::PLAIN), (Tone::Quiet, "api finished: Done.\n- a".into()));
+    assert_eq!(post(&finished("Done.\n- a\x1b[1m"), Style::PLAIN), (Tone::Silent, "api finished: Done.\n- a".into()));
     let last = of(&finished(""), true, Style::PLAIN).unwrap();
-    assert_eq!((last.tone, &*last.text, last.words), (Tone::Rings, "api finished.\nNo session is at work now.", None));
+    assert_eq!((last.tone, &*last.text, last.words), (Tone::Notify, "api finished.\nNo session is at work now.", None));
     let none =
         [SessionState::Idle, SessionState::Working { step: None }, SessionState::Stopped { step: None }].map(session);
     assert!(none.iter().chain([&finished("Watching.\n")]).all(|it| of(it, true, Style::PLAIN).is_none()));
@@ -62,7 +62,7 @@ fn long_words_keep_their_start_and_a_long_question_its_end() {
 fn a_command_is_whole_or_says_that_it_is_cut() {
     let whole =
         "api is waiting: permission prompt in a subagent.\nrm -rf ../..\nIt can be answered only at the keyboard.";
-    assert_eq!(post(&dialog("rm -rf ../.."), Style::PLAIN), (Tone::Calls, whole.into()));
+    assert_eq!(post(&dialog("rm -rf ../.."), Style::PLAIN), (Tone::InvitesReply, whole.into()));
     assert!(post(&dialog(&"é".repeat(3001)), Style::PLAIN).1.contains("é… [cut]\n"));
 }
 
@@ -72,7 +72,9 @@ fn without_quotes_no_word_of_the_session_leaves() {
     let died = session(SessionState::Died { step: step() });
     for session in [finished("A secret."), finished("Shall I tell the secret?"), dialog("secret"), died] {
         let (tone, text) = post(&session, DISCREET);
-        assert!(post(&session, Style::PLAIN).1.contains("secret") && !text.contains("secret") && tone != Tone::Asks);
+        assert!(
+            post(&session, Style::PLAIN).1.contains("secret") && !text.contains("secret") && tone != Tone::Question
+        );
     }
     assert!(!overdue("api", Some(&session(SessionState::Working { step: step() })), DISCREET).contains("secret"));
 }

@@ -1,0 +1,185 @@
+//! Taking the messages of the main chat to the sessions' threads.
+//!
+//! A message leaves the main chat only once every thread that it is for has stored it. So a kill can forward a message
+//! twice, which the thread notices, and can never lose one.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::open_items;
+use super::protocol::conversation::{Inbound, Thread};
+use super::protocol::main_chat::MainChat;
+use super::protocol::routing::{self, Candidate, ChatAnswer, Router};
+use super::protocol::session_thread::{Owner, SessionThread};
+use super::store::cache::ThreadCache;
+use super::store::locked::{LONG_WAIT, Locked};
+use super::store::thread_files::SessionKey;
+use super::store::threads::ThreadStore;
+use super::transports::Link;
+use crate::sys::error::Result;
+
+/// A session that its host lists as alive.
+#[derive(Clone, PartialEq)]
+pub struct RunningSession {
+    pub owner: Owner,
+    pub label: String,
+}
+
+/// A session that has a thread, or is running, or both.
+#[derive(Default)]
+struct Recipient<'a> {
+    thread: Option<&'a SessionThread>,
+    running: Option<&'a RunningSession>,
+}
+
+/// Locks the transport's main chat, and starts one if there is none for this recipient.
+pub fn lock_main_chat<'a>(
+    store: &'a ThreadStore,
+    link: &Link,
+    cache: &ThreadCache,
+    timeout: Duration,
+) -> Result<Locked<'a, MainChat>> {
+    let mut chat = store.lock_main_chat(link.kind.name, timeout)?;
+    chat.change(|chat, context| {
+        if link.carries(chat) {
+            return;
+        }
+        let last_absence = context.last_absence.as_ref().map(|last| &last.id);
+        let on_phone = cache.sessions.values().filter(|thread| {
+            link.carries(*thread)
+                && thread.id.is_some()
+                && (!thread.has_seen_return() || Some(thread.absence_id()) == last_absence)
+        });
+        // A thread of version 1 on an exclusive transport has read the chat itself, so the chat goes on from the latest
+        // such thread. Otherwise it starts at the first thread.
+        let has_read_chat =
+            |thread: &&SessionThread| link.kind.is_exclusive && !thread.conversation.cursor.seen.is_empty();
+        let latest_reader = on_phone.clone().filter(has_read_chat).max_by_key(|thread| &thread.id);
+        let start = latest_reader.or(on_phone.min_by_key(|thread| &thread.id));
+        *chat = start.map_or_else(|| MainChat::new(link.address()), MainChat::continuing);
+        chat.follow_presence(context);
+    })?;
+    Ok(chat)
+}
+
+/// Routes each pending message of the main chat, and stores it in the threads that it is for. `running` is given by
+/// the watch, which sends the acknowledgements later. Without it they are sent here.
+pub fn deliver(
+    store: &ThreadStore,
+    link: &Link,
+    cache: &mut ThreadCache,
+    running: Option<&[RunningSession]>,
+    chat: &mut Locked<MainChat>,
+) -> Result<()> {
+    while let Some(inbound) = chat.first_pending().cloned() {
+        wait_for_posts_in_flight(store, link, cache)?;
+        let older = older_threads_concerned(store, link, cache, &inbound);
+        let recipients = recipients(link, cache, &older, running.unwrap_or_default());
+        let candidates: Vec<_> = recipients.iter().map(|(_, recipient)| recipient.as_candidate()).collect();
+        let router = Router {
+            chat,
+            candidates: &candidates,
+            inbound: &inbound,
+            is_watched: running.is_some(),
+            is_exclusive: link.kind.is_exclusive,
+        };
+        let routing = router.route();
+        for (index, inbound) in routing.to {
+            let (key, recipient) = &recipients[index];
+            let mut thread = forward(store, link, key, recipient, inbound)?;
+            if running.is_none() {
+                // A failure here is for the thread's own session to report, when it next sends.
+                let _ = thread.send_queued(link);
+            }
+        }
+        let answer = routing.answer.map(|answer| match answer {
+            ChatAnswer::Text(text) => text,
+            ChatAnswer::Brief => open_items::brief_for_phone(store, cache),
+        });
+        chat.update(|chat, context| chat.finish_routing(answer.as_deref(), routing.is_unrouted, context))?;
+    }
+    if running.is_none() && chat.conversation.outbox.has_queued() {
+        chat.send_queued(link)?;
+    }
+    Ok(())
+}
+
+fn forward<'a>(
+    store: &'a ThreadStore,
+    link: &Link,
+    key: &SessionKey,
+    recipient: &Recipient,
+    inbound: Inbound,
+) -> Result<Locked<'a, SessionThread>> {
+    let mut thread = store.lock_session(key, recipient.label(), LONG_WAIT)?;
+    if thread.is_new {
+        thread.move_to(link)?;
+    }
+    thread.change(|thread, context| {
+        if let Some(session) = recipient.running {
+            thread.set_owner(&session.owner);
+        }
+        thread.forward(inbound, context);
+    })?;
+    thread.save_durably()?;
+    Ok(thread)
+}
+
+/// A message may quote a post whose sender has not stored its id yet. That sender holds the thread's lock until it has,
+/// so this waits for the lock of every thread with a post in flight. The cache is up to date afterwards.
+fn wait_for_posts_in_flight(store: &ThreadStore, link: &Link, cache: &mut ThreadCache) -> Result<()> {
+    let context = store.files.context(link.kind.name)?;
+    let since = context.latest_absence().map_or(0, |(_, since)| since);
+    cache.refresh(store, since);
+    let is_sending = |thread: &SessionThread| link.carries(thread) && thread.conversation.outbox.in_doubt().is_some();
+    let sending: Vec<_> = cache.sessions.iter().filter(|(_, it)| is_sending(it)).map(|(key, _)| key.into()).collect();
+    for key in sending {
+        drop(store.files.lock(&key, LONG_WAIT)?);
+        cache.reload(store, key);
+    }
+    Ok(())
+}
+
+fn older_threads_concerned(
+    store: &ThreadStore,
+    link: &Link,
+    cache: &ThreadCache,
+    inbound: &Inbound,
+) -> Vec<(SessionKey, SessionThread)> {
+    let is_concerned = |thread: &SessionThread| link.carries(thread) && routing::may_concern(thread, &inbound.message);
+    cache.read_older(store).filter(|(_, thread)| is_concerned(thread)).collect()
+}
+
+/// Every running session and every thread on this transport, in the order of their labels.
+fn recipients<'a>(
+    link: &Link,
+    cache: &'a ThreadCache,
+    older: &'a [(SessionKey, SessionThread)],
+    running: &'a [RunningSession],
+) -> Vec<(SessionKey, Recipient<'a>)> {
+    let mut by_key = BTreeMap::<SessionKey, Recipient>::new();
+    for session in running {
+        if let Some(id) = &session.owner.session {
+            by_key.entry(cache.key_of(id)).or_default().running = Some(session);
+        }
+    }
+    for (key, thread) in cache.sessions.iter().chain(older.iter().map(|(key, thread)| (key, thread))) {
+        if link.carries(thread) || by_key.contains_key(key) {
+            by_key.entry(key.clone()).or_default().thread = Some(thread);
+        }
+    }
+    let mut recipients = Vec::from_iter(by_key);
+    recipients.sort_by_key(|(_, recipient)| recipient.label());
+    recipients
+}
+
+impl<'a> Recipient<'a> {
+    fn label(&self) -> &'a str {
+        let label = self.running.map(|session| &session.label).or(self.thread.map(|thread| &thread.label));
+        label.map_or("", String::as_str)
+    }
+
+    fn as_candidate(&self) -> Candidate<'a> {
+        Candidate { label: self.label(), thread: self.thread, is_running: self.running.is_some() }
+    }
+}

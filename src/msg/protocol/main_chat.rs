@@ -1,0 +1,123 @@
+//! The main chat: the part of the conversation that is in no session's thread.
+
+use std::collections::VecDeque;
+
+use super::absence::Context;
+use super::conversation::{Conversation, Inbound, Progress, Report, Thread, Tone};
+use super::format;
+use super::ids::AbsenceId;
+use super::inbox::{Reply, ReplyKind};
+use super::outbox::{Attempt, AttemptResult, Author, Fate, Role, remember};
+use super::session_thread::SessionThread;
+use super::types::{Address, Cursor, Destination, Failure, Message, Source};
+use crate::sys::text;
+
+const REMEMBERED_OWN_POSTS: usize = 100;
+
+/// One transport's main chat. It has no questions of its own. Its messages wait in `conversation.pending` until they
+/// are routed to the sessions' threads.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct MainChat {
+    pub conversation: Conversation,
+    /// The messages of this absence that reached no session. The brief shows them.
+    pub unrouted: Vec<Reply>,
+    /// The last posts of afkswitch's that were read back here, from this machine or another. The text of each is only
+    /// the tag that ends it, and is empty unless the post opened a thread.
+    pub own_posts: VecDeque<Message>,
+}
+
+impl MainChat {
+    pub fn new(address: Address) -> Self {
+        Self { conversation: Conversation { address, ..Conversation::default() }, ..Self::default() }
+    }
+
+    /// A main chat that has been read as far as `thread` has read it. Threads of format version 1 read the main chat
+    /// for themselves, and must not be given the same messages again.
+    pub fn continuing(thread: &SessionThread) -> Self {
+        let mut chat = Self::new(thread.conversation.address.clone());
+        let after = thread.id.as_ref().map(ToString::to_string).unwrap_or_default();
+        chat.conversation.cursor = Cursor { after, seen: thread.conversation.cursor.seen.clone() };
+        chat.conversation.absence = thread.conversation.absence.clone();
+        chat
+    }
+
+    /// Takes the messages of one read, and the cursor that is past them.
+    pub fn receive(&mut self, messages: Vec<Message>, cursor: Cursor) {
+        self.conversation.cursor = cursor;
+        for message in messages {
+            if message.source == Source::Ours {
+                let last_word = message.text.rsplit(' ').next().unwrap_or_default();
+                let tag = if last_word.starts_with('#') { text::one_line(last_word, 10) } else { String::new() };
+                remember(&mut self.own_posts, Message { text: tag, ..message }, REMEMBERED_OWN_POSTS);
+            } else {
+                self.conversation.add_pending(message);
+            }
+        }
+    }
+
+    /// The next message to route.
+    pub fn first_pending(&self) -> Option<&Inbound> {
+        self.conversation.pending.front()
+    }
+
+    /// Removes the first pending message, once every thread that it is for has stored it.
+    pub fn finish_routing(&mut self, answer: Option<&str>, is_unrouted: bool, context: &Context) {
+        let Some(inbound) = self.conversation.pending.pop_front() else { return };
+        if is_unrouted {
+            self.unrouted.push(Reply::new(&inbound, ReplyKind::Text));
+        }
+        if let Some(answer) = answer
+            && context.is_away()
+        {
+            self.conversation.outbox.add_notice(answer);
+        }
+    }
+
+    /// Queues a report of the watch's, unless it has been queued before.
+    pub fn report(&mut self, report: &Report, context: &Context) {
+        if context.is_away() && self.conversation.remember_report(&report.id) {
+            let role =
+                if matches!(report.tone, Tone::InvitesReply | Tone::Question) { Role::Alert } else { Role::Notice };
+            let posts = format::posts(&report.text, report.tone != Tone::Silent);
+            self.conversation.outbox.add(posts, role, Author::Earlier);
+        }
+    }
+}
+
+impl Thread for MainChat {
+    fn conversation(&self) -> &Conversation {
+        &self.conversation
+    }
+
+    fn follow_presence(&mut self, context: &Context) {
+        let conversation = &mut self.conversation;
+        if conversation.absence.notice_return(context).is_some() {
+            conversation.outbox.drop_notices();
+        }
+        if let Some(previous) = conversation.absence.notice_departure(context) {
+            // The brief of their own absence has shown these.
+            self.unrouted.clear();
+            // Two absences that begin in the same second have the same id.
+            if previous == conversation.absence.id {
+                for inbound in &mut conversation.pending {
+                    inbound.absence = AbsenceId::earlier();
+                }
+            }
+        }
+    }
+
+    fn next_attempt(&mut self, context: &Context) -> Option<Attempt> {
+        self.conversation.outbox.start_attempt(Destination::MainChat, context.is_away(), context.now)
+    }
+
+    fn finish_attempt(&mut self, result: AttemptResult, context: &Context) -> Progress {
+        let conversation = &mut self.conversation;
+        match conversation.outbox.finish_attempt(result, &mut conversation.absence, context.now) {
+            Fate::Arrived { .. } | Fate::NotFound | Fate::Repeated(_) | Fate::Dropped { .. } => Progress::Continue,
+            Fate::Delayed => Progress::Delayed,
+            Fate::NeedsToolCall(call) => Progress::NeedsToolCall(call),
+            Fate::ThreadGone => Progress::Failed(Failure::ThreadGone.into()),
+            Fate::Blocked(error) => Progress::Failed(error),
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! The records of a thread file. `load.rs` and `save.rs` show what each field is in the protocol's terms.
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use crate::msg::protocol::types::Millis;
+
+pub const VERSION: u64 = 2;
+
+/// A whole thread file.
+#[derive(Serialize, Deserialize)]
+pub struct ThreadFile {
+    pub version: u64,
+    pub(super) session: Owner,
+    pub(super) thread: Thread,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Owner {
+    pub session: Option<String>,
+    pub pid: Option<i32>,
+    pub worktree: Utf8PathBuf,
+    pub former: Vec<String>,
+}
+
+/// A main chat has no label, and leaves empty all that only a session has. It keeps its unrouted messages in
+/// `inbox.held`.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Thread {
+    pub transport: String,
+    pub recipient: String,
+    pub label: Option<String>,
+    pub task: Option<String>,
+    pub tag: String,
+    pub root: Option<String>,
+    pub cursor: Cursor,
+    pub stay: Stay,
+    pub status: Status,
+    pub backoff: usize,
+    pub pace: Pace,
+    pub questions: Questions,
+    pub outbox: Outbox,
+    pub letters: Vec<Letter>,
+    pub inbox: Inbox,
+    pub unsure: Option<(String, Vec<u32>)>,
+    pub forwarded: Vec<String>,
+    pub echoes: Vec<Message>,
+    pub log: Vec<String>,
+    pub logged_at: Millis,
+    pub reported: Vec<String>,
+    pub steered: String,
+}
+
+/// How far a thread has been read.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Cursor {
+    pub(super) after: String,
+    pub(super) seen: Vec<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Stay {
+    pub absence: String,
+    pub began: Millis,
+    pub ended: Option<Millis>,
+    pub last_return: Option<Millis>,
+    pub first_post: Option<String>,
+    pub is_announced: bool,
+}
+
+/// Whether a thread is in use.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    #[default]
+    Open,
+    Paused,
+    Closed,
+    Ended,
+}
+
+/// How often a session looks for replies.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Pace {
+    #[default]
+    Usual,
+    Faster,
+    Slower,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Questions {
+    pub last_number: u32,
+    pub list: Vec<Question>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Question {
+    pub number: u32,
+    pub text: String,
+    pub default: Option<String>,
+    pub options: Vec<String>,
+    pub posted: Option<String>,
+    pub presumed_at: Option<Millis>,
+    pub closed: Option<String>,
+    pub overtaken: Option<String>,
+    pub lapsed: Option<Millis>,
+    pub is_stale: bool,
+    pub is_last_words: bool,
+    /// The id of its absence, if it is stale and that id is known. The same field of a reply or a letter means the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub absence: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Outbox {
+    pub unsent: Vec<Unsent>,
+    pub delay: Option<String>,
+    pub posted: Vec<(String, Role)>,
+    pub headers: Vec<String>,
+    pub chores: Vec<Chore>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Unsent {
+    pub text: String,
+    pub rings: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<String>,
+    pub role: Role,
+    pub tried_at: Option<Millis>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Role {
+    Header,
+    Milestone,
+    Question(u32),
+    Aside,
+    Call,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Chore {
+    Receipt(String),
+    RemoveButtons(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Letter {
+    pub message: Message,
+    pub via: Via,
+    pub is_stale: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub absence: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Via {
+    Thread,
+    Contested,
+    Name,
+    All,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Message {
+    pub mark: String,
+    pub at: Millis,
+    pub text: String,
+    pub attachments: Vec<String>,
+    pub quotes: Option<String>,
+    pub source: Source,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Source {
+    Typed,
+    Undated,
+    Shared,
+    Tap(usize),
+    Ours,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Inbox {
+    pub news: News,
+    pub held: Vec<Reply>,
+    pub serial: u64,
+    pub waiting_since: Option<Millis>,
+    pub is_explained: bool,
+    pub rung: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct News {
+    pub replies: Vec<Reply>,
+    pub new_pace: Option<Pace>,
+    pub failures: Vec<String>,
+}
+
+/// A message as the agent gets it. Format version 1 had the same record with fewer fields.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    pub(super) kind: ReplyKind,
+    pub(super) text: String,
+    pub(super) at: Millis,
+    pub(super) mark: String,
+    pub(super) answers: Option<(u32, String)>,
+    pub(super) attachments: Vec<String>,
+    pub(super) before_question: bool,
+    pub(super) ambiguous: bool,
+    pub(super) stale: bool,
+    /// This turns an `end` into a `stop`.
+    pub(super) stops: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) absence: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum ReplyKind {
+    #[default]
+    Text,
+    Switch,
+    Pause,
+    Resume,
+    End,
+}

@@ -1,0 +1,122 @@
+//! Reading Slack's direct message and its threads.
+//!
+//! A cursor's `after` is the `ts` of the newest message that was read. In a thread, `seen` holds the number of replies
+//! that the thread had then.
+
+use serde::Deserialize;
+
+use super::Slack;
+use super::message::{self, SlackMessage};
+use crate::msg::protocol::ids::{MessageId, ThreadId};
+use crate::msg::protocol::types::{Cursor, Failure, Message, Source};
+use crate::msg::transports::interface::{ChatBatch, FollowedThread, Scope};
+
+impl Slack {
+    pub(super) fn read_replies(&self, thread: &ThreadId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
+        self.api.limiter.wait_for_read()?;
+        let all = self.messages_after(Some(thread.as_str()), thread.as_str().max(&cursor.after))?;
+        let (parent, replies): (Vec<_>, Vec<_>) = all.into_iter().partition(|message| message.ts == thread.as_str());
+        cursor.seen = Vec::from_iter(parent.first().and_then(|parent| Some(parent.reply_count?.to_string())));
+        if let Some(last) = replies.last() {
+            cursor.after = last.ts.clone();
+        }
+        Ok(replies.iter().filter(|it| self.is_human(it)).filter_map(|it| it.to_message(Source::Typed)).collect())
+    }
+
+    /// One call shows the direct message and, by each parent's `latest_reply`, which threads need a call of their own.
+    pub(super) fn read_direct_message(&self, scope: &Scope, cursor: &mut Cursor) -> Result<ChatBatch, Failure> {
+        let absence_start = message::ts_at(scope.since);
+        let start = if cursor.after.is_empty() { absence_start.clone() } else { cursor.after.clone() };
+        let parents = scope.threads.iter().map(|thread| message::just_before(thread.id.as_str()));
+        let oldest = parents.chain([absence_start, start.clone()]).min().unwrap_or_default();
+        let mut history = self.messages_after(None, &oldest)?;
+        history.retain(|message| message.thread_ts.as_ref().is_none_or(|parent| *parent == message.ts));
+
+        let all_times = history.iter().flat_map(|message| [Some(&message.ts), message.latest_reply.as_ref()]);
+        let newest = all_times.flatten().max().unwrap_or(&start).max(&start);
+        let mention = self.mention_of_us(&history, scope);
+        let mut messages = Vec::new();
+        for entry in &history {
+            // In a channel the human also talks to other people.
+            let is_for_us = self.is_human(entry)
+                && (self.is_dm() || mention.as_ref().is_some_and(|mention| entry.text.starts_with(mention)));
+            if entry.ts > start && self.is_ours(entry) {
+                messages.extend(entry.to_message(Source::Ours));
+            } else if entry.ts > start && is_for_us {
+                messages.extend(entry.to_message(Source::Typed));
+            }
+            // Any other thread belongs to a session, perhaps on another machine.
+            let is_part_of_main_chat = is_for_us || scope.posts.contains(&entry.id());
+            if is_part_of_main_chat && entry.latest_reply.as_ref().is_some_and(|latest| *latest > start) {
+                messages.extend(self.replies_under(entry, &start, newest)?);
+            }
+        }
+        messages.sort_by(|a, b| a.id.cmp(&b.id));
+        cursor.after = newest.clone();
+
+        let may_have_news = |thread: &&FollowedThread| {
+            let parent = history.iter().find(|message| message.ts == thread.id.as_str());
+            parent.is_none_or(|parent| shows_news(thread, parent))
+        };
+        let updated_threads = scope.threads.iter().filter(may_have_news).map(|thread| thread.id.clone()).collect();
+        Ok(ChatBatch { messages, updated_threads })
+    }
+
+    /// The messages after `oldest`, oldest first, in a thread or else in the direct message itself. A thread's parent is
+    /// always among them. The caller has waited for the rate limit.
+    pub(super) fn messages_after(&self, thread: Option<&str>, oldest: &str) -> Result<Vec<SlackMessage>, Failure> {
+        let method = if thread.is_some() { "conversations.replies" } else { "conversations.history" };
+        let mut messages = Vec::new();
+        let mut page = String::new();
+        loop {
+            let mut form = vec![("channel", &*self.channel), ("oldest", oldest), ("limit", "999")];
+            form.extend(thread.map(|thread| ("ts", thread)));
+            if !page.is_empty() {
+                form.push(("cursor", &page));
+            }
+            let body = self.api.call(method, &form)?;
+            let read = Vec::<SlackMessage>::deserialize(&body["messages"]);
+            messages.extend(read.map_err(|_| Failure::Later("Slack's answer held no messages".into()))?);
+            match body["response_metadata"]["next_cursor"].as_str() {
+                Some(next) if !next.is_empty() && next != page => page = next.into(),
+                _ => break,
+            }
+            self.api.limiter.wait_for_read()?;
+        }
+        messages.retain(|message| *message.ts > *oldest || Some(&*message.ts) == thread);
+        messages.sort_by(|a, b| a.ts.cmp(&b.ts));
+        messages.dedup_by(|a, b| a.ts == b.ts);
+        Ok(messages)
+    }
+
+    /// The human's replies under a message of the main chat. Each counts as a quote of that message.
+    fn replies_under(&self, parent: &SlackMessage, after: &str, until: &str) -> Result<Vec<Message>, Failure> {
+        self.api.limiter.wait_for_read()?;
+        let replies = self.messages_after(Some(&parent.ts), after)?;
+        let new = replies.iter().filter(|reply| reply.ts != parent.ts && *reply.ts <= *until && self.is_human(reply));
+        let quoting_parent = |message| Message { quotes: Some(parent.id()), ..message };
+        Ok(new.filter_map(|reply| reply.to_message(Source::Typed)).map(quoting_parent).collect())
+    }
+
+    /// How a message mentions the account that we post from, if one of our posts shows which that is.
+    fn mention_of_us(&self, history: &[SlackMessage], scope: &Scope) -> Option<String> {
+        let is_our_post = |message: &&SlackMessage| {
+            scope.posts.contains(&message.id()) || scope.threads.iter().any(|thread| thread.id.as_str() == message.ts)
+        };
+        Some(format!("<@{}>", history.iter().find(is_our_post)?.user.as_ref()?))
+    }
+}
+
+/// Whether a thread's parent shows any reply beyond those that were read and those that we have posted since.
+fn shows_news(thread: &FollowedThread, parent: &SlackMessage) -> bool {
+    let read_until = thread.cursor.after.as_str().max(thread.id.as_str());
+    let read_count = thread.cursor.seen.first().map_or(Some(0), |count| count.parse::<usize>().ok());
+    let posted_since = thread.posts.iter().filter(|post| post.as_str() > read_until).count();
+    let known_count = read_count.map(|count| count + posted_since);
+    let Some(latest) = &parent.latest_reply else {
+        return parent.reply_count.map_or(parent.thread_ts.is_some(), |count| Some(count) != known_count);
+    };
+    let is_all_ours =
+        thread.posts.contains(&MessageId::new(latest)) && known_count.is_some() && known_count == parent.reply_count;
+    **latest > *read_until && !is_all_ours
+}
