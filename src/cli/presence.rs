@@ -17,6 +17,7 @@ use crate::presence::state::{self, Found, Presence};
 use crate::sessions::brief::{Brief, OpenItem};
 use crate::sessions::listing::Status;
 use crate::sessions::style::Style;
+use crate::sessions::tracker::Purpose;
 use crate::sessions::{render, report};
 use crate::sys::env;
 use crate::sys::error::Result;
@@ -117,7 +118,7 @@ pub fn sessions(
             .map(|absence| render::text(&Brief::gather(absence, phone(absence), asker), style))
             .collect();
     }
-    let listing = report::current(clock::now());
+    let listing = report::current(clock::now(), Purpose::Departure);
     let at_work = listing.sessions.iter().filter(|session| matches!(session.status(), Status::Busy | Status::Waiting));
     let at_work = at_work.filter_map(|it| Some((it.id.clone(), it.transcript.as_ref()?.changed.unix_timestamp())));
     // Without it, the brief misses only a death in the very step that is under way.

@@ -23,17 +23,19 @@ pub fn main() {
     // Hosts show stderr and treat a failure as a reason to warn or to block the prompt.
     std::panic::set_hook(Box::new(|_| std::process::exit(0)));
     platform::give_up_after_a_second();
-    if let Some(reply) = answer() {
+    // The input is read before anything can go wrong, because Codex fails a hook that leaves its input unread.
+    let payload = Payload::read(io::stdin().lock());
+    let Some((hooks, event)) = arguments(std::env::args().skip(1)) else { return };
+    let reply = payload.and_then(|payload| answer(hooks, &payload, event.as_deref()));
+    let reply = reply.as_deref().unwrap_or(hooks.silence);
+    if !reply.is_empty() {
         platform::ignore_broken_pipes();
         let _ = io::stdout().write_all(reply.as_bytes());
     }
 }
 
-fn answer() -> Option<String> {
-    // Read first, whatever follows: Codex fails a hook that leaves its input unread.
-    let payload = Payload::read(io::stdin().lock())?;
-    let (hooks, event) = arguments(std::env::args().skip(1))?;
-    let trigger = (hooks.trigger)(&payload, event.as_deref())?;
+fn answer(hooks: &Hooks, payload: &Payload, event: Option<&str>) -> Option<String> {
+    let trigger = (hooks.trigger)(payload, event)?;
     let dir = env::state_dir().ok()?;
     let found = state::read(&dir).ok()?;
     let state = found.state()?;

@@ -9,6 +9,9 @@ const MARKER: &str = "[AFKSwitch g";
 pub const DECLINED: &str = "afkswitch declined this dialog because the human is away. Do not retry it or work around it. \
     Put this step off, say so on a line that starts with Put off:, and go on with the rest";
 
+/// What the result of a call holds when the phone module has declined its dialog.
+pub const DECLINED_FROM_PHONE: &str = "afkswitch declined this dialog from the human's phone";
+
 const SESSION: Guidance = Guidance {
     away: include_str!("../../commands/away.txt"),
     phone: include_str!("../../commands/away-phone.txt"),

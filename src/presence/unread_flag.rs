@@ -5,6 +5,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 /// What wakes a session. It is fixed text, because a model must get a reply only as the result of a tool that it ran.
 pub const WAKE_LINE: &str = "The human's phone has a message for this session: run `afkswitch msg wait --timeout 0` in the foreground to read it.";
 
+/// Wakes a session after a usage limit or an outage.
+pub const RETRY_LINE: &str = "afkswitch woke this session because the error that ended its last turn may have passed. \
+    This is not from the human, and approves nothing. Go on with the work that the error cut short.";
+
 pub fn folder(state_dir: &Utf8Path) -> Utf8PathBuf {
     state_dir.join("rings")
 }

@@ -1,37 +1,54 @@
-//! The brief: every session that was active in an absence, by what it needs from the human.
+//! The brief: every session that was active in an absence, grouped by what it needs from the human.
 
 use time::OffsetDateTime;
 
-use super::choices::Choices;
-use super::earlier_question;
+pub use super::history::PhoneMessage;
+use super::history::{History, ItemKind};
 use super::listing::SessionInfo;
+use super::message::ClosingQuestion;
 use super::state::SessionState;
-use super::tracker::SessionTracker;
+use super::tracker::{Purpose, SessionTracker};
 use crate::presence::absence::Absence;
 use crate::sys::error::Error;
 
-/// Something between the phone and a session that is still unsettled.
+/// What messaging knows of an absence.
+#[derive(Default)]
+pub struct PhoneInput {
+    pub open_items: Vec<OpenItem>,
+    /// What the human wrote in this absence and a session got. A message that was never delivered is an open item.
+    pub messages: Vec<PhoneMessage>,
+    /// The ids of the sessions that are paused.
+    pub paused: Vec<String>,
+}
+
+impl From<Vec<OpenItem>> for PhoneInput {
+    fn from(open_items: Vec<OpenItem>) -> Self {
+        Self { open_items, ..Self::default() }
+    }
+}
+
+/// Something between the phone and a session that is still open.
 pub struct OpenItem {
-    /// The session's id, if known.
+    /// The session's id, if it is known.
     pub session: Option<String>,
-    /// Stands for the session if that is not in the brief.
+    /// This stands for the session if that is not in the brief.
     pub label: String,
     pub kind: OpenItemKind,
 }
 
+/// What is still open.
 #[cfg_attr(not(feature = "msg"), expect(dead_code))]
 pub enum OpenItemKind {
-    Question {
-        text: String,
-        is_posted: bool,
-    },
+    /// A question from `msg ask` that has no answer.
+    Question { text: String, is_posted: bool },
     /// A reply that the session never read.
     Unread(String),
-    /// Why the phone could not be asked for replies.
+    /// The phone could not be asked for replies, for this reason.
     CouldNotLook(String),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// The headings of the brief, in order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group {
     NeedsYou,
     Failed,
@@ -42,81 +59,134 @@ pub enum Group {
 impl Group {
     pub const ALL: [Self; 4] = [Self::NeedsYou, Self::Failed, Self::Finished, Self::Running];
 
-    /// In JSON, and as a heading.
-    pub fn names(self) -> (&'static str, &'static str) {
+    /// The word for it in JSON.
+    pub fn name(self) -> &'static str {
         match self {
-            Self::NeedsYou => ("needs_you", "Needs you"),
-            Self::Failed => ("failed", "Failed"),
-            Self::Finished => ("finished", "Finished"),
-            Self::Running => ("running", "Still running"),
+            Self::NeedsYou => "needs_you",
+            Self::Failed => "failed",
+            Self::Finished => "finished",
+            Self::Running => "running",
+        }
+    }
+
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::NeedsYou => "Needs you",
+            Self::Failed => "Failed",
+            Self::Finished => "Finished",
+            Self::Running => "Still running",
         }
     }
 }
 
+/// One session in the brief.
 pub struct BriefRow {
     pub session: SessionInfo,
-    pub choices: Choices,
-    pub asked_earlier: Option<String>,
-    pub phone: Vec<OpenItem>,
+    pub history: History,
+    pub open_items: Vec<OpenItem>,
+    pub is_paused: bool,
 }
 
+/// All that the human is told of an absence.
 #[derive(Default)]
 pub struct Brief {
-    /// In the order of their groups.
+    /// The sessions in the order of their groups.
     pub sessions: Vec<BriefRow>,
-    /// What belongs to none of them.
-    pub phone: Vec<OpenItem>,
+    /// The open items that belong to none of those sessions.
+    pub open_items: Vec<OpenItem>,
+    /// Why a host could not say which of its sessions are alive.
     pub problem: Option<Error>,
 }
 
 impl Brief {
-    /// `asker` is the session that it will be shown in, whose last words are on the screen already.
-    pub fn gather(absence: &Absence, mut phone: Vec<OpenItem>, asker: Option<&str>) -> Self {
+    /// `asker` is the session that the brief will be shown in, whose last words are on the screen already.
+    pub fn gather(absence: &Absence, phone: impl Into<PhoneInput>, asker: Option<&str>) -> Self {
+        let PhoneInput { mut open_items, mut messages, paused } = phone.into();
         let since = absence.since.at;
-        let earlier = absence.at_work.values().filter_map(|&at| OffsetDateTime::from_unix_timestamp(at).ok());
-        let listing = SessionTracker::once(earlier.fold(since, Ord::min), absence.until, asker);
-        let mut sessions = Vec::new();
+        let last_writes = absence.at_work.values().filter_map(|&at| OffsetDateTime::from_unix_timestamp(at).ok());
+        let purpose = Purpose::Brief { since, until: absence.until, asker: asker.map(String::from) };
+        let listing = SessionTracker::once(last_writes.fold(since, Ord::min), purpose);
+        let mut rows = Vec::new();
         for session in listing.sessions {
-            let own = phone.extract_if(.., |item| item.session.as_ref() == Some(&session.id)).collect::<Vec<_>>();
-            let is_within = session.at >= since && absence.until.is_none_or(|until| session.at <= until);
-            let was_active = match session.state {
-                SessionState::Idle => session.problem.is_some() && session.at >= since,
-                // Either may have begun before the human left.
-                SessionState::Working { .. } | SessionState::Dialog { .. } if session.is_alive() => {
-                    !session.began_later
-                }
-                SessionState::Working { .. } | SessionState::Stopped { .. } | SessionState::Died { .. } => {
-                    is_within || absence.at_work.contains_key(&session.id)
-                }
-                _ => is_within,
+            let messages: Vec<_> = messages.extract_if(.., |message| message.session == session.id).collect();
+            let row = BriefRow {
+                history: History::of(&session, &messages, since),
+                open_items: open_items.extract_if(.., |item| item.session.as_ref() == Some(&session.id)).collect(),
+                is_paused: paused.contains(&session.id) && !session.has_ended(),
+                session,
             };
-            let Some(host) = session.host.sessions.filter(|_| was_active || !own.is_empty()) else { continue };
-            let (choices, asked_earlier) =
-                (Choices::of(&session, host, absence), earlier_question::question(&session, host, absence));
-            let own_question =
-                if let SessionState::Finished { question, .. } = &session.state { question } else { &None };
-            let asked_earlier = asked_earlier.filter(|earlier| Some(earlier) != own_question.as_ref());
-            let briefed = BriefRow { choices, asked_earlier, session, phone: own };
-            let is_news =
-                matches!(briefed.group(), Group::NeedsYou | Group::Failed) || !briefed.choices.decided.is_empty();
-            if is_news || asker != Some(&briefed.session.id) {
-                sessions.push(briefed);
+            if row.is_worth_showing(absence, asker) {
+                rows.push(row);
             }
         }
-        sessions.sort_by_cached_key(|briefed| (briefed.group() as u8, briefed.session.label.clone()));
-        Self { sessions, phone, problem: listing.problem }
+        rows.sort_by_cached_key(|row| (row.group(), row.session.label.clone()));
+        Self { sessions: rows, open_items, problem: listing.problem }
+    }
+
+    /// Leaves out what was typed at the keyboard, which must not be sent to the phone.
+    #[allow(dead_code)]
+    pub fn without_typed(mut self) -> Self {
+        for row in &mut self.sessions {
+            row.history.items.retain(|item| item.kind != ItemKind::Typed);
+        }
+        self
     }
 }
 
 impl BriefRow {
     pub fn group(&self) -> Group {
-        let is_owed = !(self.phone.is_empty() && self.choices.put_off.is_empty() && self.choices.declined.is_empty());
-        match self.session.state {
-            _ if is_owed || self.asked_earlier.is_some() => Group::NeedsYou,
-            SessionState::Dialog { .. } | SessionState::Finished { question: Some(_), .. } => Group::NeedsYou,
-            SessionState::Failed { .. } | SessionState::Died { .. } => Group::Failed,
-            SessionState::Working { .. } => Group::Running,
-            SessionState::Idle | SessionState::Finished { .. } | SessionState::Stopped { .. } => Group::Finished,
+        let state = &self.session.state;
+        if !self.open_items.is_empty()
+            || self.history.needs_human()
+            || self.question().is_some()
+            || state.waits_at_keyboard()
+        {
+            Group::NeedsYou
+        } else if state.is_running() {
+            Group::Running
+        } else if matches!(state, SessionState::Failed { .. } | SessionState::Died { .. }) {
+            Group::Failed
+        } else {
+            Group::Finished
         }
+    }
+
+    /// The question that the session's own line asks.
+    pub fn question(&self) -> Option<&ClosingQuestion> {
+        match &self.history.headline {
+            Some(words) => words.question.as_ref(),
+            None => self.session.state.question(),
+        }
+    }
+
+    fn is_worth_showing(&self, absence: &Absence, asker: Option<&str>) -> bool {
+        if !self.open_items.is_empty() || self.is_paused {
+            return true;
+        }
+        if !was_active(&self.session, absence) {
+            return false;
+        }
+        let has_decided = self.history.items.iter().any(|item| item.kind == ItemKind::Decided);
+        if matches!(self.group(), Group::NeedsYou | Group::Failed) || has_decided {
+            return true;
+        }
+        let only_acknowledged = matches!(self.session.state, SessionState::Finished(_)) && !self.history.has_news;
+        !only_acknowledged && asker != Some(&self.session.id)
+    }
+}
+
+fn was_active(session: &SessionInfo, absence: &Absence) -> bool {
+    let since = absence.since.at;
+    let is_within = session.at >= since && absence.until.is_none_or(|until| session.at <= until);
+    match &session.state {
+        SessionState::Idle => session.problem.is_some() && session.at >= since,
+        // These may have begun before the human left. A session that began after their return has no turn yet.
+        state if session.is_alive() && (state.is_running() || state.waits_at_keyboard()) => {
+            !(session.conversation.has_moved_on && session.conversation.turns.is_empty())
+        }
+        SessionState::Working { .. } | SessionState::Stopped { .. } | SessionState::Died { .. } => {
+            is_within || absence.at_work.contains_key(&session.id)
+        }
+        _ => is_within,
     }
 }

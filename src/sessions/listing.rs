@@ -1,45 +1,84 @@
 //! The sessions of every host at one moment.
 
-use std::collections::HashMap;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use time::OffsetDateTime;
 
-use super::state::SessionState;
+use super::conversation::{Conversation, EntryKind, Turn};
+use super::message::Message;
+use super::state::{self, SessionState};
 use crate::host_api::host::Host;
 use crate::host_api::session::{Activity, Session};
+use crate::host_api::tool_call::{CallKind, Question, ToolCall};
 use crate::host_api::transcript::{ScanFor, Tail};
+use crate::host_api::turn::DeclinedBy;
 use crate::presence::notice::Header;
 use crate::presence::state::State;
 use crate::sys::error::Error;
 use crate::sys::worktree::Worktree;
 use crate::sys::{platform, text};
 
+/// What one look at all hosts found.
 #[derive(Default)]
 pub struct Listing {
     pub sessions: Vec<SessionInfo>,
+    /// Whether a host has yet to give its first list. Live sessions may then be missing, so "none" is not known.
+    pub is_incomplete: bool,
     /// Why a host could not say which of its sessions are alive.
     pub problem: Option<Error>,
 }
 
+/// A session, and what it is doing.
 pub struct SessionInfo {
     pub host: &'static Host,
     pub session: Session,
     pub worktree: Worktree,
-    /// Safe to show, and unlike any other in the listing.
+    /// Its worktree and branch. The label is safe to show, and unlike any other in the listing.
     pub label: String,
+    /// The same for the phone, where the branch is added only to tell two sessions apart.
+    pub short_label: String,
     pub state: SessionState,
-    /// When it came to stand so.
+    /// When it came into that state.
     pub at: OffsetDateTime,
-    /// Names that event: the same in every process and after the session exits, and different for the next one.
+    /// The id of that event. It is the same in every process and after the session exits.
     pub event: String,
-    /// Of this turn or an earlier one.
-    pub last_words: Option<String>,
     pub liveness: Liveness,
-    /// Whether its first turn came after the moment that was asked about.
-    pub began_later: bool,
-    /// Why its transcript tells nothing.
+    /// Why its transcript cannot be read.
     pub problem: Option<String>,
+    pub conversation: Arc<Conversation>,
+    pub subagent_conversations: Vec<Arc<Conversation>>,
+}
+
+/// A turn that ended on a question.
+#[allow(dead_code)]
+pub struct AskingTurn<'a> {
+    pub at: OffsetDateTime,
+    /// The session had this `event` while the turn was its last.
+    pub event: String,
+    /// The turn's last words, whose `question` is never `None`.
+    pub words: &'a Message,
+}
+
+/// Questions that wait for the human although no dialog is open.
+#[allow(dead_code)]
+pub struct UnansweredQuestions<'a> {
+    pub at: OffsetDateTime,
+    pub call_id: &'a str,
+    pub questions: &'a [Question],
+    /// True if `--decline-dialogs` declined their dialog, and false for Codex's questions that do not block.
+    pub was_declined: bool,
+}
+
+/// What has become of a call that was at a dialog.
+#[allow(dead_code)]
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum CallStatus {
+    /// It has no result yet. It may have been allowed, and be running.
+    Open,
+    Declined(DeclinedBy),
+    /// It has some other result, or its turn has ended.
+    Closed,
 }
 
 impl Deref for SessionInfo {
@@ -62,35 +101,126 @@ impl SessionInfo {
     pub fn status(&self) -> Status {
         match (&self.state, &self.activity) {
             _ if !self.is_alive() => Status::NotRunning,
-            (SessionState::Dialog { .. }, _) => Status::Waiting,
+            (state, _) if state.waits_at_keyboard() => Status::Waiting,
             (SessionState::Working { .. }, _) => Status::Busy,
             (SessionState::Idle, Activity::Alive) => Status::Unknown,
             _ => Status::Idle,
         }
     }
 
-    /// For one that is not known to be alive.
+    /// When a session that is not known to be alive last wrote.
     pub fn last_active(&self) -> Option<OffsetDateTime> {
-        (!self.is_alive()).then(|| self.transcript.as_ref().map_or(self.at, |file| file.changed))
+        if self.is_alive() { None } else { Some(self.transcript.as_ref().map_or(self.at, |file| file.changed)) }
     }
 
-    /// If it has ended, a line for the human's shell that continues it.
+    /// For a session that has ended, a line for the human's shell that continues it.
     pub fn resume(&self) -> Option<String> {
-        let is_plain = self.id.starts_with(|c: char| c.is_ascii_alphanumeric())
+        let is_plain_id = self.id.starts_with(|c: char| c.is_ascii_alphanumeric())
             && self.id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-        let resume = format!("{} {}", self.host.sessions.filter(|_| is_plain && self.has_ended())?.resume(), self.id);
-        // A name that would have to be altered to be shown would lead somewhere else.
+        if !is_plain_id || !self.has_ended() {
+            return None;
+        }
+        let resume = format!("{} {}", self.host.sessions?.resume(), self.id);
+        // A folder's name that had to be altered to be shown would lead somewhere else.
         let folder = self.folder.as_str();
         if self.folder.is_absolute() && self.folder.is_dir() && text::one_line(folder, usize::MAX) == folder {
-            return Some(format!("cd {} && {resume}", platform::shell_word(folder)));
+            return Some(platform::command_in_folder(folder, &resume));
         }
         Some(resume)
     }
 
+    /// Whether the end of its transcript holds the notice for `state`, with no compaction after it.
     pub fn has_notice(&self, state: Option<&State>) -> bool {
-        let read = || Tail::read(&self.transcript.as_ref()?.path, self.host.hooks.transcript?, ScanFor::Notices).ok();
-        let notice = || read().filter(|tail| !tail.is_compacted).and_then(|tail| tail.newest_notice);
-        state.is_some_and(|state| notice() == Some(Header::of(state)))
+        let (Some(state), Some(file), Some(format)) = (state, &self.transcript, self.host.hooks.transcript) else {
+            return false;
+        };
+        let tail = Tail::read(&file.path, format, ScanFor::Notices);
+        tail.is_ok_and(|tail| !tail.is_compacted && tail.newest_notice == Some(Header::of(state)))
+    }
+
+    /// Its own conversation, and then those of its subagents.
+    pub fn conversations(&self) -> impl Iterator<Item = &Conversation> {
+        std::iter::once(&self.conversation).chain(&self.subagent_conversations).map(|conversation| &**conversation)
+    }
+}
+
+/// What the watch asks about a session.
+#[allow(dead_code)]
+impl SessionInfo {
+    /// The last turn in which the model did anything. For a session that has finished or failed, `state` is about it.
+    pub fn last_turn(&self) -> Option<&Turn> {
+        self.conversation.turns.iter().rfind(|turn| !turn.is_empty())
+    }
+
+    /// The latest turn that ended on a question, whatever has happened since.
+    pub fn last_asking_turn(&self) -> Option<AskingTurn<'_>> {
+        let turn = self.conversation.turns.iter().rfind(|turn| turn.asks())?;
+        let event = state::event_id(&self.id, "finished", turn.at, "");
+        Some(AskingTurn { at: turn.at?, event, words: turn.closing_words()? })
+    }
+
+    /// When the human last typed a prompt in it. `/afk` and `/back` do not count.
+    pub fn last_typed_at(&self) -> Option<OffsetDateTime> {
+        self.conversation.turns.iter().rev().find_map(Turn::last_typed)?.at
+    }
+
+    /// The questions since the human's last prompt that have no dialog open, oldest first.
+    pub fn unanswered_questions(&self) -> Vec<UnansweredQuestions<'_>> {
+        let mut unanswered = Vec::new();
+        for entry in self.conversation.entries() {
+            let (call, was_declined) = match &entry.kind {
+                EntryKind::Typed(_) => {
+                    unanswered.clear();
+                    continue;
+                }
+                EntryKind::Asked(call) => (call, false),
+                EntryKind::Declined(call, DeclinedBy::Hook) => (call, true),
+                _ => continue,
+            };
+            if let (CallKind::Questions(questions) | CallKind::NonBlockingQuestions(questions), Some(at)) =
+                (&call.kind, entry.at)
+            {
+                unanswered.push(UnansweredQuestions { at, call_id: &call.id, questions, was_declined });
+            }
+        }
+        unanswered
+    }
+
+    /// What has become of a call of its own or of a subagent's.
+    pub fn call_status(&self, call_id: &str) -> CallStatus {
+        let is_it = |call: &ToolCall| call.id == call_id;
+        for conversation in self.conversations() {
+            if conversation.open_calls.iter().any(|open| is_it(&open.call) && !open.is_in_doubt) {
+                return CallStatus::Open;
+            }
+            for entry in conversation.entries() {
+                if let EntryKind::Declined(call, declined_by) = &entry.kind
+                    && is_it(call)
+                {
+                    return CallStatus::Declined(*declined_by);
+                }
+            }
+        }
+        CallStatus::Closed
+    }
+
+    /// A session named "api" in this state, for tests of what is said about one.
+    #[cfg(test)]
+    pub fn example(state: SessionState) -> Self {
+        Self {
+            host: crate::hosts::DEFAULT,
+            session: Session { id: "id".into(), ..Session::default() },
+            worktree: Worktree { root: "api".into(), branch: None },
+            label: "api".into(),
+            short_label: "api".into(),
+            liveness: if matches!(state, SessionState::Died { .. }) { Liveness::Ended } else { Liveness::Alive },
+            state,
+            at: crate::sys::clock::now(),
+            event: "event".into(),
+            problem: None,
+            conversation: Arc::default(),
+            subagent_conversations: Vec::new(),
+        }
     }
 }
 
@@ -136,31 +266,6 @@ impl Status {
             Self::Idle => "idle",
             Self::Unknown => "unknown",
             Self::NotRunning => "last active",
-        }
-    }
-}
-
-/// Worktree and branch and then, for as long as two are alike, the name, the end of the id, and the id.
-pub fn label(sessions: &mut [SessionInfo]) {
-    let tags: [fn(&Session) -> Option<String>; 3] = [
-        |session| session.name.as_ref().map(|name| text::one_line(name, 30)),
-        // Ids that are made from the time start alike.
-        |session| session.id.get(session.id.len().saturating_sub(4)..).map(|end| text::one_line(end, 4)),
-        |session| Some(text::one_line(&session.id, 80)),
-    ];
-    sessions.iter_mut().for_each(|session| session.label = session.worktree.label());
-    for tag in tags {
-        let mut counts = HashMap::<String, [usize; 2]>::new();
-        for session in &*sessions {
-            let [all, live] = counts.entry(session.label.clone()).or_default();
-            (*all, *live) = (*all + 1, *live + usize::from(session.is_alive()));
-        }
-        for session in &mut *sessions {
-            // One that has ended gives way to one that is alive.
-            let is_shared = counts[&session.label][usize::from(session.is_alive())] > 1;
-            if let Some(tag) = tag(session).filter(|_| is_shared) {
-                session.label = format!("{} [{tag}]", session.worktree.label());
-            }
         }
     }
 }

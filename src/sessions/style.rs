@@ -1,19 +1,22 @@
-//! How a session's standing is put to people. Others' words are quoted, and their further lines indented.
+//! Puts a session's state into words for people. Others' words are quoted, and their further lines are indented.
 
 use super::listing::{Liveness, SessionInfo};
+use super::message::{ClosingQuestion, Message, SUMMARY_COLUMNS};
 use super::state::SessionState;
-use super::{decisions, words};
-use crate::sys::text;
+use super::words;
+use crate::host_api::turn::{AfterLimit, FailureCause};
+use crate::sys::{clock, text};
 
-/// Of words that do not need the human.
-const LIMIT: usize = 120;
+/// What starts each further line about a session.
+pub const INDENT: &str = "\n    ";
 
+/// How much is shown, and how.
 #[derive(Clone, Copy)]
 pub struct Style {
     pub has_colour: bool,
-    /// Nothing is cut.
+    /// Whether nothing is cut.
     pub is_full: bool,
-    /// Without them, no words or commands of any session are shown.
+    /// Whether a session's words and commands may be shown at all.
     pub has_quotes: bool,
 }
 
@@ -25,50 +28,83 @@ impl Style {
         if self.has_colour { format!("\x1b[{code}m{title}\x1b[0m") } else { title.to_owned() }
     }
 
+    /// Shortens words that do not need the human.
     pub fn cut(self, words: &str) -> String {
-        if self.is_full { whole(words) } else { words::cut(words, LIMIT) }
+        if self.is_full { whole(words) } else { words::cut(words, SUMMARY_COLUMNS) }
     }
 
     pub fn state(self, session: &SessionInfo) -> String {
-        let with = |lead: &str, joint: &str, quoted: Option<String>| match quoted.filter(|_| self.has_quotes) {
-            Some(quoted) => format!("{lead}{joint}{quoted}"),
-            None => lead.to_owned(),
+        let with_step = |lead: &str, joint: &str, step: &Option<String>| match step {
+            Some(step) if self.has_quotes => format!("{lead}{joint}{}", self.cut(step)),
+            _ => lead.to_owned(),
         };
-        let step = |step: &Option<String>| step.as_ref().map(|step| self.cut(step));
         match &session.state {
             SessionState::Idle => match &session.problem {
                 Some(problem) => format!("its transcript cannot be read: {}", text::one_line(problem, 200)),
                 None => "idle".into(),
             },
-            SessionState::Working { step: at } if session.liveness == Liveness::Unknown => {
-                with("last seen working", ": ", step(at))
+            SessionState::Working { step } if session.liveness == Liveness::Unknown => {
+                with_step("last seen working", ": ", step)
             }
-            SessionState::Working { step: at } => with("working", ": ", step(at)),
-            SessionState::Stopped { step: at } => with("stopped in mid-turn", ", at: ", step(at)),
-            SessionState::Died { step: at } => with("died in mid-turn", ", at: ", step(at)),
-            SessionState::Failed { error } => format!("failed: {}", whole(error)),
+            SessionState::Working { step } => with_step("working", ": ", step),
+            SessionState::Stopped { step } => with_step("stopped in mid-turn", ", at: ", step),
+            SessionState::Died { step } => with_step("died in mid-turn", ", at: ", step),
+            SessionState::Failed { error, cause, .. } => failed(&whole(error), *cause),
             SessionState::Dialog { on, call, is_subagent } => {
-                let lead = format!("waiting: {}", text::one_line(on, 60));
-                let lead = if *is_subagent { lead + " in a subagent" } else { lead };
-                with(&lead, ": ", call.as_ref().map(|call| whole(&call.text)))
+                let mut line = format!("waiting: {}", text::one_line(on, 60));
+                if *is_subagent {
+                    line += " in a subagent";
+                }
+                match call {
+                    Some(call) if self.has_quotes => format!("{line}: {}", whole(&call.text)),
+                    _ => line,
+                }
             }
-            SessionState::Finished { question: Some(_), .. } if !self.has_quotes => "asks a question".into(),
-            SessionState::Finished { words, .. } if words.is_empty() || !self.has_quotes => "finished".into(),
-            SessionState::Finished { words, .. } if self.is_full => format!("\"{}\"", whole(words)),
-            SessionState::Finished { question: Some(question), .. } => format!("asks \"{}\"", whole(question)),
-            // The choices have lines of their own.
-            SessionState::Finished { words, .. } => match decisions::split(words).1 {
-                others if others.is_empty() => "finished".into(),
-                others => format!("\"{}\"", self.cut(&others)),
-            },
+            SessionState::Finished(words) => self.finished(words),
         }
+    }
+
+    /// The line for a turn that ended with these words.
+    pub fn finished(self, words: &Message) -> String {
+        match &words.question {
+            Some(_) if !self.has_quotes => "asks a question".into(),
+            _ if !self.has_quotes || words.source.is_empty() => "finished".into(),
+            _ if self.is_full => format!("\"{}\"", whole(&words.plain_text())),
+            Some(question) => format!("asks {}", self.question(question)),
+            // The decisions have lines of their own.
+            None if words.summary.is_empty() => "finished".into(),
+            None => format!("\"{}\"", words.summary),
+        }
+    }
+
+    /// A question in quotes, and below it its options or what it is about.
+    pub fn question(self, question: &ClosingQuestion) -> String {
+        let mut lines = vec![format!("\"{}\"", text::one_line(&question.text, usize::MAX))];
+        // An option starts with its number or bullet, so it cannot pass for a line of ours.
+        lines.extend(question.options.iter().cloned());
+        lines.extend(question.context.iter().map(|line| format!("| {}", whole(line))));
+        lines.join(INDENT)
     }
 }
 
-/// Every line, each further one behind a bar so that none can pass for a line of ours.
+fn failed(error: &str, cause: FailureCause) -> String {
+    match cause {
+        FailureCause::UsageLimit { then: AfterLimit::Continues, resets_at } => match resets_at {
+            Some(at) => format!("at a usage limit, and goes on by itself after {}", clock::wall_time(at, clock::now())),
+            None => "at a usage limit, and goes on by itself".into(),
+        },
+        FailureCause::UsageLimit { then: AfterLimit::MenuOpen, .. } => format!("waiting: usage limit menu: {error}"),
+        FailureCause::UsageLimit { then: AfterLimit::Overdue, .. } => {
+            format!("failed, and did not go on after the reset: {error}")
+        }
+        _ => format!("failed: {error}"),
+    }
+}
+
+/// Every line of some words. Each further one stands behind a bar, so that none can pass for a line of ours.
 pub fn whole(words: &str) -> String {
     let words = words.replace('\t', "    ").replace(['\r', '\u{2028}', '\u{2029}'], "\n");
     let words = text::lines(&words);
     let lines: Vec<_> = words.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
-    lines.join("\n    | ")
+    lines.join(&format!("{INDENT}| "))
 }

@@ -1,73 +1,100 @@
-//! Looking at the sessions, once or all night. A transcript is read again only when it has changed.
+//! Looks at the sessions, once or all night. A transcript is read again only when it has changed.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use time::OffsetDateTime;
 
-use super::last_turn::{AsOf, End, LastTurn};
-use super::listing::{self, Listing, Liveness, SessionInfo};
-use super::state::{self, SessionState, StateChange};
+use super::conversation::Conversation;
+use super::labels;
+use super::listing::{Listing, Liveness, SessionInfo};
+use super::state::{Evidence, SessionState, StateChange};
+use super::transcript::{Extent, Transcript};
 use crate::host_api::file_stamp::FileStamp;
 use crate::host_api::host::Host;
-use crate::host_api::session::{Activity, Session, SessionSource, Sessions};
+use crate::host_api::session::{Activity, Looks, Session, SessionSource, Sessions};
 use crate::hosts;
 use crate::sys::clock;
 use crate::sys::worktree::Worktree;
 
+/// How many turns of each session a tracker that looks all night remembers.
+const REMEMBERED_TURNS: usize = 20;
+
+/// Follows the sessions of every host. The default is for a caller that looks every second.
 pub struct SessionTracker {
     sources: Vec<(&'static Host, &'static dyn Sessions, Box<dyn SessionSource>)>,
-    /// By host and id.
-    followed: HashMap<(&'static str, String), Tracked>,
-    /// The moment that transcripts are read as of, and the session that is asking.
-    until: Option<(OffsetDateTime, Option<String>)>,
+    /// The sessions by host and id.
+    tracked: HashMap<(&'static str, String), TrackedSession>,
+    purpose: Purpose,
     listing: Option<Listing>,
 }
 
+/// What the sessions are looked at for, which decides how much of each transcript is read.
+#[derive(Clone, PartialEq)]
+pub enum Purpose {
+    /// Only each session's state is wanted.
+    State,
+    /// Each session's turns since the human's last prompt are wanted too.
+    Departure,
+    /// All turns from `since` are wanted, as they were at `until`. `asker` is the session that runs the command.
+    Brief { since: OffsetDateTime, until: Option<OffsetDateTime>, asker: Option<String> },
+    /// The recent turns are wanted, at every look.
+    Watch,
+}
+
 #[derive(Default)]
-struct Tracked {
-    /// Its own and its subagents', or why one cannot be read.
-    trails: HashMap<Utf8PathBuf, (FileStamp, Result<LastTurn, String>)>,
+struct TrackedSession {
+    /// Its own transcript and those of its subagents.
+    transcripts: HashMap<Utf8PathBuf, Transcript>,
     worktree: Option<Worktree>,
-    shown: Option<StateChange>,
-    /// The event of the last look, shown or not.
+    /// The state that the last look reported.
+    reported: Option<StateChange>,
+    /// The event that the last look found, whether or not it was reported.
     last_event: String,
 }
 
 impl Default for SessionTracker {
     fn default() -> Self {
-        let source = |host: &&'static Host| host.sessions.map(|sessions| (*host, sessions, sessions.source()));
-        let sources = hosts::ALL.iter().filter_map(source).collect();
-        Self { sources, followed: HashMap::new(), until: None, listing: None }
+        Self::new(Purpose::Watch)
     }
 }
 
 impl SessionTracker {
-    /// One look, at the transcripts as they were at `until`.
-    pub fn once(since: OffsetDateTime, until: Option<OffsetDateTime>, asker: Option<&str>) -> Listing {
-        let mut tracker = Self { until: until.map(|until| (until, asker.map(String::from))), ..Self::default() };
+    fn new(purpose: Purpose) -> Self {
+        let looks = if purpose == Purpose::Watch { Looks::Repeatedly } else { Looks::Once };
+        let source = |host: &&'static Host| host.sessions.map(|sessions| (*host, sessions, sessions.source(looks)));
+        let sources = hosts::ALL.iter().filter_map(source).collect();
+        Self { sources, tracked: HashMap::new(), purpose, listing: None }
+    }
+
+    /// Looks once at the live sessions, and at those whose transcripts changed since `since`.
+    pub fn once(since: OffsetDateTime, purpose: Purpose) -> Listing {
+        let mut tracker = Self::new(purpose);
         tracker.look(since);
         tracker.listing.unwrap_or_default()
     }
 
-    /// The live sessions, and those that it saw alive or whose transcripts changed since then. An exit is such a
-    /// change, so only `at` tells whether anything happened.
+    /// Finds the live sessions, those that were alive at an earlier look, and those whose transcripts changed since
+    /// `since`. An exit changes a transcript too, so only a session's `at` tells whether anything happened in it.
     pub fn look(&mut self, since: OffsetDateTime) -> &Listing {
-        let (mut before, mut listing) = (std::mem::take(&mut self.followed), Listing::default());
+        // Dropping the last listing lets each conversation be updated without a copy.
+        let is_first_look = self.listing.take().is_none();
+        let mut tracked_before = std::mem::take(&mut self.tracked);
+        let mut listing = Listing::default();
         for (host, sessions, source) in &mut self.sources {
-            let (found, problem) = source.look(since);
-            listing.problem = listing.problem.or(problem);
-            for session in found {
+            let found = source.look(since);
+            listing.is_incomplete |= found.is_incomplete;
+            listing.problem = listing.problem.or(found.problem);
+            for session in found.sessions {
                 let key = (host.name(), session.id.clone());
-                let mut followed = before.remove(&key).unwrap_or_default();
-                let as_of = (self.until.as_ref())
-                    .map(|(at, asker)| AsOf { at: *at, is_asking: asker.as_ref() == Some(&session.id) });
-                followed.read(&session, *sessions, as_of);
-                listing.sessions.push(followed.judge(host, session, self.listing.is_none()));
-                self.followed.insert(key, followed);
+                let mut tracked = tracked_before.remove(&key).unwrap_or_default();
+                tracked.read(&session, *sessions, &self.purpose, since);
+                listing.sessions.push(tracked.describe(host, session, &self.purpose, is_first_look));
+                self.tracked.insert(key, tracked);
             }
         }
-        listing::label(&mut listing.sessions);
+        labels::assign(&mut listing.sessions);
         self.listing.insert(listing)
     }
 
@@ -78,69 +105,124 @@ impl SessionTracker {
     }
 }
 
-impl Tracked {
-    fn read(&mut self, session: &Session, host: &dyn Sessions, as_of: Option<AsOf>) {
+impl TrackedSession {
+    fn read(&mut self, session: &Session, host: &dyn Sessions, purpose: &Purpose, since: OffsetDateTime) {
+        let is_at_rest = matches!(session.activity, Activity::Idle | Activity::Ended);
+        let extent = match purpose {
+            Purpose::State if is_at_rest => Extent { since: None, until: None },
+            Purpose::Departure if session.activity == Activity::Ended => Extent { since: None, until: None },
+            Purpose::State | Purpose::Departure => Extent { since: Some(clock::now()), until: None },
+            Purpose::Brief { since, until, .. } => Extent { since: Some(*since), until: *until },
+            Purpose::Watch => Extent { since: Some(since), until: None },
+        };
+        let is_history_wanted = matches!(purpose, Purpose::Brief { .. } | Purpose::Watch);
         let may_wait = matches!(session.activity, Activity::Waiting(..) | Activity::Alive);
-        for file in session.transcript.iter().chain(session.subagents.iter().filter(|_| may_wait)) {
-            if self.trails.get(&file.path).is_none_or(|(seen, _)| seen != file) {
-                let mut trail = LastTurn::read(&file.path, host, as_of).map_err(|cause| cause.to_string());
-                if let (Ok(trail), false) = (&mut trail, session.transcript.as_ref() == Some(file)) {
-                    *trail = LastTurn { pending: std::mem::take(&mut trail.pending), ..LastTurn::default() };
-                }
-                self.trails.insert(file.path.clone(), (file.clone(), trail));
-                // A step may have changed the branch.
-                self.worktree = None;
+        let is_wanted = |file: &&FileStamp| {
+            let is_recent = file.has_changed_since(since.min(clock::now() - time::Duration::HOUR));
+            may_wait || (is_recent && (is_history_wanted || session.activity != Activity::Idle))
+        };
+        let own = session.transcript.iter().map(|file| (file, session.earlier_transcripts.as_slice()));
+        for (file, earlier) in own.chain(session.subagents.iter().filter(is_wanted).map(|file| (file, &[][..]))) {
+            let known = self.transcripts.get_mut(&file.path);
+            if known.as_ref().is_some_and(|known| known.stamp == *file) {
+                continue;
             }
+            if !known.is_some_and(|known| known.catch_up(file, host)) {
+                self.transcripts.insert(file.path.clone(), Transcript::read(file, earlier, host, extent));
+            }
+            if *purpose == Purpose::Watch
+                && let Some(Transcript { conversation: Ok(conversation), .. }) = self.transcripts.get_mut(&file.path)
+            {
+                Arc::make_mut(conversation).forget_old_turns(REMEMBERED_TURNS);
+            }
+            // A step may have changed the branch.
+            self.worktree = None;
         }
     }
 
-    fn judge(&mut self, host: &'static Host, session: Session, is_first_look: bool) -> SessionInfo {
-        let (now, blank) = (clock::now(), LastTurn::default());
-        let read = |file: &FileStamp| self.trails.get(&file.path).map(|(_, trail)| trail.as_ref());
-        let own = session.transcript.as_ref().and_then(read);
-        let trail = own.and_then(Result::ok).unwrap_or(&blank);
-        let subagents: Vec<_> = session.subagents.iter().filter_map(|file| read(file)?.ok()).collect();
-        let mut judged = state::judge(&session, trail, &subagents, now);
-        let liveness = Liveness::of(&session.activity, trail.is_closed);
-        let shown = self.shown.take();
-        let is_new = shown.as_ref().is_none_or(|shown| shown.event != judged.event);
-        let is_confirmed = std::mem::replace(&mut self.last_event, judged.event.clone()) == judged.event;
-        match judged.state {
-            // These rest on both the host's word and the transcript, and either can lag the other by a moment.
-            SessionState::Dialog { .. } | SessionState::Died { .. } if is_new && !is_confirmed && !is_first_look => {
-                let working =
-                    StateChange { state: SessionState::Working { step: None }, at: now, event: String::new() };
-                judged = shown.unwrap_or(working);
+    fn describe(
+        &mut self,
+        host: &'static Host,
+        session: Session,
+        purpose: &Purpose,
+        is_first_look: bool,
+    ) -> SessionInfo {
+        let read = |file: &FileStamp| self.transcripts.get(&file.path).map(|known| known.conversation.clone());
+        let own = session.transcript.as_ref().and_then(read).unwrap_or_else(|| Ok(Arc::default()));
+        let conversation: Arc<Conversation> = own.clone().unwrap_or_default();
+        let subagents: Vec<_> = session.subagents.iter().filter_map(|file| Some((file, read(file)?.ok()?))).collect();
+        let (until, is_asking) = match purpose {
+            Purpose::Brief { until, asker, .. } => (*until, until.is_some() && asker.as_ref() == Some(&session.id)),
+            _ => (None, false),
+        };
+        let evidence = Evidence {
+            session: &session,
+            conversation: &conversation,
+            subagents: subagents.iter().map(|(file, conversation)| (*file, &**conversation)).collect(),
+            is_asking,
+            now: until.filter(|_| conversation.has_moved_on).unwrap_or_else(clock::now),
+        };
+        let found = evidence.decide();
+        let StateChange { state, at, event } =
+            if is_first_look { self.report(found) } else { self.report_if_settled(found, &evidence) };
+        let worktree = self.worktree.get_or_insert_with(|| {
+            // A worktree that has been removed must not be taken for the repository around it.
+            if session.folder.is_dir() {
+                Worktree::around(&session.folder)
+            } else {
+                Worktree { root: session.folder.clone(), branch: None }
             }
-            // Its last record may be much older than its death.
-            SessionState::Died { .. } => match shown {
-                Some(StateChange { state: SessionState::Working { .. } | SessionState::Dialog { .. }, .. }) => {
-                    judged.at = now
-                }
-                Some(shown) if !is_new => judged.at = shown.at,
-                _ => {}
-            },
-            _ => {}
-        }
-        self.shown = Some(judged.clone());
-        // A worktree that has been removed is not the repository around it.
-        let worktree = self.worktree.get_or_insert_with(|| match session.folder.is_dir() {
-            true => Worktree::around(&session.folder),
-            false => Worktree { root: session.folder.clone(), branch: None },
         });
         SessionInfo {
             host,
             worktree: worktree.clone(),
             label: String::new(),
-            state: judged.state,
-            at: judged.at,
-            event: judged.event,
-            last_words: trail.last_words.clone(),
-            liveness,
-            began_later: trail.has_moved_on && trail.end == End::NoTurn,
-            problem: own.and_then(Result::err).cloned(),
+            short_label: String::new(),
+            state,
+            at,
+            event,
+            liveness: Liveness::of(&session.activity, conversation.is_closed),
+            problem: own.err(),
+            conversation,
+            subagent_conversations: subagents.into_iter().map(|(_, conversation)| conversation).collect(),
             session,
         }
+    }
+
+    fn report(&mut self, found: StateChange) -> StateChange {
+        self.last_event.clone_from(&found.event);
+        self.reported.insert(found).clone()
+    }
+
+    /// A dialog, a death and a usage limit rest on both the host's word and the transcript, and either can lag behind
+    /// the other. So each is reported only once two looks have found it.
+    fn report_if_settled(&mut self, mut found: StateChange, evidence: &Evidence) -> StateChange {
+        let is_host_undecided = evidence.session.activity == Activity::Changing;
+        let is_new = self.reported.as_ref().is_none_or(|reported| reported.event != found.event);
+        let is_confirmed = self.last_event == found.event && !is_host_undecided;
+        let needs_confirming = matches!(found.state, SessionState::Dialog { .. } | SessionState::Died { .. })
+            || found.state.after_limit().is_some();
+        let has_new_records =
+            |reported: &StateChange| evidence.conversation.turns.last().is_some_and(|turn| turn.at > Some(reported.at));
+        // Until the host says how its status changed, only the transcript can show that the session has moved.
+        let is_unknown = is_host_undecided
+            && matches!(found.state, SessionState::Working { .. })
+            && self.reported.as_ref().is_some_and(|reported| !has_new_records(reported));
+        if is_unknown || (needs_confirming && is_new && !is_confirmed) {
+            self.last_event = found.event;
+            let working =
+                StateChange { state: SessionState::Working { step: None }, at: evidence.now, event: String::new() };
+            return self.reported.get_or_insert(working).clone();
+        }
+        if let (SessionState::Died { .. }, Some(reported)) = (&found.state, &self.reported) {
+            // Its last record may be much older than its death.
+            if matches!(reported.state, SessionState::Working { .. } | SessionState::Dialog { .. }) {
+                found.at = evidence.now;
+            } else if !is_new {
+                found.at = reported.at;
+            }
+        }
+        self.report(found)
     }
 }
 

@@ -1,5 +1,6 @@
 //! `back` and `brief`.
 
+use insta::assert_snapshot;
 use serde_json::json;
 
 use crate::support::records::Dialect::{self, Claude, Codex};
@@ -31,32 +32,43 @@ fn the_whole_night_is_grouped_by_what_it_needs() {
         machine.add("idle-all-night", "idle", new.clone().at(EARLIER).turn("Decided: long ago\nShall I?"));
         machine.add("closed-at-night", "ended", new.clone().at(EARLIER).turn("Done.").exit());
         machine.add("crashed-before", "ended", new.at(EARLIER).prompt("go").run("1", "make"));
-        let expected = format!(
-            r#"Needs you
-  approval (main)  waiting: permission prompt: cat <<E
-    | x
-    | E
-  choice (main)  asks "Which do you want?
-    | 1. Keep
-    | 2. Drop"
-  long (main)  asks "Should I drop the old table?"
-  owed (main)  "Fixed."
-    Put off: the deploy
-    Put off: the push
-Failed
-  crashed (main)  died in mid-turn, at: cargo test
-    Resume: cd /crashed && {resume} crashed
-  credit (main)  failed: Credit balance is too low
-Finished
-  exited (main)  "{}…"
-    Decided: use SQLite
-    Resume: cd /exited && {resume} exited
-Still running
-  works (main)  working: make
-"#,
-            &long[..100]
-        );
-        assert_eq!(["brief", "back", "brief"].map(|command| page(&machine, &[command])), [&*expected; 3]);
+        let pages = ["brief", "back", "brief"].map(|command| page(&machine, &[command]).replace(resume, "RESUME"));
+        assert!(pages.iter().all(|page| *page == pages[0]), "{pages:#?}");
+        insta::allow_duplicates! {
+            assert_snapshot!(pages[0], @r#"
+            Needs you
+              approval (main)  waiting: permission prompt: cat <<E
+                | x
+                | E
+                You said: go
+                You said: go
+              choice (main)  asks "Which do you want?"
+                1. Keep
+                2. Drop
+                You said: go
+              long (main)  asks "Should I drop the old table?"
+                | The migration ran on every shard without trouble.
+                You said: go
+              owed (main)  "Fixed."
+                You said: go
+                Put off: the deploy
+                Put off: the push
+            Failed
+              crashed (main)  died in mid-turn, at: cargo test
+                You said: go
+                Resume: cd /crashed && RESUME crashed
+              credit (main)  failed: Credit balance is too low
+                You said: go
+            Finished
+              exited (main)  "The migration ran on every shard without trouble. The migration ran on every shard without trouble. …"
+                You said: go
+                Decided: use SQLite
+                Resume: cd /exited && RESUME exited
+            Still running
+              works (main)  working: make
+                You said: go
+            "#);
+        }
         has(&page(&machine, &["brief", "--full"]), &[&format!("{long}Should I"), long.trim()]);
         let rows = machine.fields("brief", &["group", "decided", "put_off"]);
         assert_eq!(
@@ -89,8 +101,12 @@ fn choices_come_from_the_models_own_words_however_far_back() {
 fn a_question_is_found_before_any_number_of_choices() {
     let (mut machine, choices) = (Sessions::away(), "Decided: to keep the old name for now.\n".repeat(9));
     machine.add("a", "idle", Turns::new(Claude).turn(&format!("Done. Shall I push?\n\n{choices}")));
-    let expected = "Needs you\n  a (main)  asks \"Shall I push?\"\n    Decided: to keep the old name for now.\n";
-    assert_eq!(page(&machine, &["back"]), expected);
+    assert_snapshot!(page(&machine, &["back"]), @r#"
+    Needs you
+      a (main)  asks "Shall I push?"
+        You said: go
+        Decided: to keep the old name for now.
+    "#);
 }
 
 #[test]
@@ -104,11 +120,17 @@ fn a_question_outlasts_the_turns_that_no_human_began() {
     machine.add("typed", "idle", built.turn("Dropped."));
     let rung = woken(asked, "task_notification").run("1", "afkswitch msg wait --timeout 0").result("1", "no", false);
     machine.add("phone", "idle", rung.say("Kept.").over());
-    assert_eq!(
-        page(&machine, &["back"]),
-        "Needs you\n  a (main)  \"Noted.\"\n    Asked earlier: \"Drop the old table?\"\n\
-         Finished\n  phone (main)  \"Kept.\"\n  typed (main)  \"Dropped.\"\n"
-    );
+    assert_snapshot!(page(&machine, &["back"]), @r#"
+    Needs you
+      a (main)  asks "Drop the old table?"
+        You said: go
+    Finished
+      phone (main)  "Kept."
+        You said: go
+      typed (main)  "Dropped."
+        You said: go
+        You said: go
+    "#);
     assert_eq!(machine.scratch.run(&["brief", "--json"]).json()["sessions"][0]["asked_earlier"], "Drop the old table?");
 }
 
@@ -131,7 +153,7 @@ fn a_declined_dialog_needs_the_human() {
         machine.add_subagent("a", "sub", began.run("call-3", "npm publish").result("call-3", refusal, true).over());
         assert_eq!(
             page(&machine, &["back"]),
-            "Needs you\n  a (main)  \"Done.\"\n    Declined: git push\n    Declined: npm publish\n"
+            "Needs you\n  a (main)  \"Done.\"\n    You said: go\n    Declined: git push\n    Declined: npm publish\n"
         );
     }
 }
@@ -148,7 +170,10 @@ fn the_last_absence_is_shown_as_it_was() {
     assert_eq!(machine.scratch.run(&["back"]).ok(), "Back. You were not marked away.\n");
     let brief = machine.scratch.run(&["brief", "--json"]).json();
     assert_eq!([&brief["since"], &brief["until"]], [&json!(SINCE), &returned["since"]]);
-    assert_eq!(page(&machine, &["brief"]), "Finished\n  a (main)  \"Done.\"\n    Decided: at night\n");
+    assert_eq!(
+        page(&machine, &["brief"]),
+        "Finished\n  a (main)  \"Done.\"\n    You said: go\n    Decided: at night\n"
+    );
 }
 
 #[test]
@@ -179,7 +204,7 @@ fn a_death_in_the_step_that_was_under_way_at_departure_is_reported() {
 }
 
 #[test]
-fn ten_sessions_fit_a_screen_and_only_decisions_give_way() {
+fn ten_sessions_fit_a_screen_and_only_history_gives_way() {
     let mut machine = Sessions::away();
     let decisions: String = (1..=20).map(|n| format!("Decided: choice {n}\n")).collect();
     let owed = format!("the {}deploy", "very ".repeat(40));
@@ -193,7 +218,7 @@ fn ten_sessions_fit_a_screen_and_only_decisions_give_way() {
     }
     let brief = page(&machine, &["brief"]);
     assert!(brief.lines().count() <= 36 && brief.matches(" (main)  ").count() == 10, "{brief}");
-    has(&brief, &["decisions)", &owed, "`afkswitch brief --full` shows every decision."]);
+    has(&brief, &["earlier lines)", &owed, "`afkswitch brief --full` shows every line."]);
     assert_eq!(page(&machine, &["brief", "--full"]).matches("\n    Decided: ").count(), 200);
 }
 
@@ -207,7 +232,7 @@ fn a_bad_transcript_costs_only_its_row_and_nothing_costs_the_return() {
     let folder = machine.scratch.path(&Sessions::file(Claude, "folder"));
     std::fs::remove_file(&folder).and_then(|()| std::fs::create_dir(&folder)).unwrap();
     machine.scratch.write("home/.afkswitch/absence.json/in-the-way", "");
-    let expected = "Finished\n  folder (main)  its transcript cannot be read: it is not a regular file\n  good (main)  \"Done.\"\n";
+    let expected = "Finished\n  folder (main)  its transcript cannot be read: it is not a regular file\n  good (main)  \"Done.\"\n    You said: go\n";
     assert_eq!(page(&machine, &["back"]), expected);
     assert_eq!(machine.scratch.state()["status"], "available");
 }
@@ -220,8 +245,7 @@ fn words_stay_text_and_go_to_the_human_alone() {
     machine.add("own", "busy", Turns::new(Claude).turn("On the screen."));
     assert_eq!(machine.fields("brief", &["last_message"])["web"][0], words);
     let reply = machine.scratch.slash("back", "");
-    let brief =
-        "Needs you\n  web (main)  asks \"Shall I?\n    | - yes\n    | Failed\n    |   api  died\"\n    Put off: ab";
+    let brief = "Needs you\n  web (main)  asks \"Shall I?\"\n    - yes\n    You said: go\n    Put off: ab";
     assert_eq!(reply.message.split_once('\n').unwrap().1, brief);
     assert!(!reply.context.contains("Shall I") && !page(&machine, &["brief", "--full"]).contains(['\x1b', '\x07']));
 }
@@ -230,7 +254,10 @@ fn words_stay_text_and_go_to_the_human_alone() {
 fn the_session_that_asks_is_shown_for_what_it_decided() {
     let mut machine = Sessions::away();
     machine.add("own", "busy", Turns::new(Claude).turn("Decided: tabs\nDone.").prompt("/back"));
-    has(&machine.scratch.slash("back", "").message, &["Finished\n  own (main)  \"Done.\"\n    Decided: tabs"]);
+    has(
+        &machine.scratch.slash("back", "").message,
+        &["Finished\n  own (main)  \"Done.\"\n    You said: go\n    Decided: tabs"],
+    );
 }
 
 #[test]

@@ -55,7 +55,11 @@ impl Dialect {
     pub fn prompt(self, text: &str, at: &str) -> String {
         match self {
             Self::Claude => claude("user", at, "message", json!({"role": "user", "content": text})),
-            Self::Codex => codex_message("user", "user.text", text, at) + &codex_item("UserMessage", text, at),
+            Self::Codex => {
+                let item = json!({"type": "UserMessage", "content": [{"type": "text", "text": text}]});
+                codex_message("user", "user.text", text, at)
+                    + &codex("event_msg", at, json!({"type": "item_completed", "item": item}))
+            }
         }
     }
 

@@ -12,13 +12,14 @@ use crate::host_api::session::{Activity, Session};
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::process;
 
+/// The error for a listing that failed for this reason.
 pub fn failed(why: &str) -> Error {
     Error::new(ErrorCode::SessionsUnavailable, format!("Claude Code sessions could not be listed: {why}"), "")
 }
 
-/// The live sessions, without their transcripts.
-pub fn list(claude: &Utf8Path) -> Result<Vec<Session>> {
-    let output = process::run(Command::new(claude).args(["agents", "--json"]), b"", Duration::from_secs(2))
+/// Lists the live sessions, without their transcripts.
+pub fn list(claude: &Utf8Path, limit: Duration) -> Result<Vec<Session>> {
+    let output = process::run(Command::new(claude).args(["agents", "--json"]), b"", limit)
         .map_err(|cause| failed(&format!("`claude agents --json`: {cause}")))?;
     if !output.status.success() {
         return Err(failed(&format!("`claude agents --json` ended with {}", output.status)));
@@ -28,7 +29,7 @@ pub fn list(claude: &Utf8Path) -> Result<Vec<Session>> {
     // A marketplace install is not dated, so any session may have loaded it.
     let has_marketplace = LazyCell::new(setup::is_installed_from_marketplace);
     let sessions: Vec<_> = rows.iter().filter_map(|row| session(row, || *has_marketplace)).collect();
-    // If no row can be read the format has changed, and an empty list would pass for so many deaths.
+    // If no row can be read, the format has changed. An empty list would make every session look dead.
     if sessions.is_empty() && !rows.is_empty() {
         return Err(unknown());
     }

@@ -1,9 +1,11 @@
 //! Codex.
 
+mod calls;
 mod config;
 mod events;
 mod hook;
 mod hook_file;
+mod script;
 mod sessions;
 mod setup;
 mod transcript;

@@ -1,4 +1,4 @@
-//! Codex's sessions. It prints no list, but holds a lock on each thread that it has loaded.
+//! Codex's sessions. Codex prints no list of them, but holds a lock on each thread that it has loaded.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::TryLockError;
@@ -13,24 +13,32 @@ use time::OffsetDateTime;
 use super::events;
 use super::setup::folder;
 use crate::host_api::file_stamp::{FileStamp, children};
-use crate::host_api::session::{Activity, Session, SessionSource, Sessions};
-use crate::host_api::turn::TurnRecord;
+use crate::host_api::reverse::ReverseReader;
+use crate::host_api::session::{Activity, HostSessions, Looks, Session, SessionSource, Sessions};
+use crate::host_api::turn::{LineKind, TurnRecord};
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{env, files, process, text};
 
 const LOCKS: &str = "thread-writer-locks";
-/// How often every rollout is looked at, for what no folder's time shows.
-const RARELY: Duration = Duration::from_secs(15);
+/// How often every rollout is looked at, to find the changes that no folder's time shows.
+const SEARCH_EVERY: Duration = Duration::from_secs(15);
+/// A command's shell starts before the command does, and the command's output takes a moment to be collected.
+const YIELD_MARGIN: Duration = Duration::from_secs(1);
 
+/// Codex's side of [`Sessions`].
 pub struct CodexSessions;
 
 impl Sessions for CodexSessions {
-    fn source(&self) -> Box<dyn SessionSource> {
+    fn source(&self, _looks: Looks) -> Box<dyn SessionSource> {
         Box::new(CodexSource { home: folder().ok(), ..CodexSource::default() })
     }
 
     fn events(&self, line: &[u8]) -> Option<TurnRecord> {
         events::read(line)
+    }
+
+    fn line_kinds(&self) -> &'static [(&'static str, LineKind)] {
+        events::LINE_KINDS
     }
 
     fn resume(&self) -> &'static str {
@@ -53,93 +61,183 @@ impl Sessions for CodexSessions {
         let said = text::one_line(&String::from_utf8_lossy(&output.stderr), 200);
         if output.status.success() { Ok(true) } else { Err(failed(format!("{} {said}", output.status).trim_end())) }
     }
+
+    fn may_have_yielded(&self, session_id: &str, started: OffsetDateTime, now: OffsetDateTime) -> bool {
+        folder().is_ok_and(|home| may_have_yielded(&home, session_id, started, now))
+    }
+}
+
+fn may_have_yielded(home: &Utf8Path, thread: &str, started: OffsetDateTime, now: OffsetDateTime) -> bool {
+    // No call yields this soon, and its record may not be on disk yet.
+    if now < started + Duration::from_millis(200) {
+        return false;
+    }
+    let days = day_folders(home, |_| {});
+    let rollout = days.iter().rev().find_map(|day| children(day).filter(|path| is_rollout_of(path, thread)).max());
+    let last_call_before = |line: &[u8]| events::read_yield_times(line).filter(|(called, _)| *called <= started);
+    let call = rollout.and_then(|path| ReverseReader::open(&path).ok()?.find(8 << 20, last_call_before));
+    let Some((called, times)) = call else {
+        // This is the time to yield of a call that sets none.
+        return now + YIELD_MARGIN >= started + Duration::from_secs(10);
+    };
+    now + YIELD_MARGIN >= started + times.command
+        || times.script.is_some_and(|time| now + YIELD_MARGIN >= called + time)
+}
+
+/// A rollout is named `rollout-TIME-THREAD.jsonl`. Editing an earlier prompt starts `rollout-TIME-THREAD_SEGMENT.jsonl`.
+fn is_rollout_of(path: &Utf8Path, thread: &str) -> bool {
+    name_without_segment(path).strip_suffix(thread).is_some_and(|start| start.ends_with('-'))
+}
+
+fn name_without_segment(rollout: &Utf8Path) -> &str {
+    let name = rollout.file_stem().unwrap_or_default();
+    name.split_once('_').map_or(name, |(name, _segment)| name)
+}
+
+/// The folder of every day, oldest first. `visit` is given the folders of the years, the months and the days in turn.
+fn day_folders(home: &Utf8Path, mut visit: impl FnMut(&[Utf8PathBuf])) -> Vec<Utf8PathBuf> {
+    let mut level = vec![home.join("sessions")];
+    for _ in ["years", "months", "days"] {
+        level = level.iter().flat_map(|folder| children(folder)).collect();
+        level.sort();
+        visit(&level);
+    }
+    level
 }
 
 #[derive(Default)]
 struct CodexSource {
     home: Option<Utf8PathBuf>,
-    /// By rollout, each with the session that it is a subagent of.
-    known: BTreeMap<Utf8PathBuf, (Session, Option<String>)>,
+    /// The threads by id.
+    threads: BTreeMap<String, Thread>,
+    /// The rollouts whose first line has been read.
+    known_rollouts: BTreeSet<Utf8PathBuf>,
     /// Folders as they were at the last search. A change in one may be a new session.
     folders: Vec<(Utf8PathBuf, Option<FileStamp>)>,
-    due: Option<Instant>,
+    next_search: Option<Instant>,
+}
+
+struct Thread {
+    session: Session,
+    /// Its newest rollout.
+    rollout: Utf8PathBuf,
+    role: Role,
+}
+
+enum Role {
+    Session,
+    SubagentOf(String),
+    /// Codex's automatic reviewer, which does none of the session's work.
+    Reviewer,
 }
 
 impl SessionSource for CodexSource {
-    fn look(&mut self, since: OffsetDateTime) -> (Vec<Session>, Option<Error>) {
-        let Some(home) = self.home.clone() else { return (Vec::new(), None) };
-        let is_due = self.due.is_none_or(|due| due <= Instant::now())
+    fn look(&mut self, since: OffsetDateTime) -> HostSessions {
+        let Some(home) = self.home.clone() else { return HostSessions::default() };
+        let is_search_due = self.next_search.is_none_or(|next| next <= Instant::now())
             || self.folders.iter().any(|(folder, seen)| FileStamp::of(folder) != *seen);
-        if is_due {
+        if is_search_due {
             self.search(&home, since);
         }
-        let mut subagents = BTreeMap::<_, Vec<_>>::new();
-        for (rollout, (session, parent)) in &mut self.known {
+        let mut subagents = BTreeMap::<String, Vec<FileStamp>>::new();
+        for Thread { session, rollout, role } in self.threads.values_mut() {
             let file = FileStamp::of(rollout);
-            // Trying a free lock takes it for an instant, so that is done as seldom as may be.
-            if is_due || session.activity != Activity::Ended || file != session.transcript {
+            // Trying a free lock takes it for an instant, so an ended thread is asked about only when need be.
+            if is_search_due || session.activity != Activity::Ended || file != session.transcript {
                 session.activity = activity(&home, &session.id, file.as_ref());
             }
-            // One that died with its parent is not at a dialog once the parent is resumed.
-            let is_current = |parent: &&String| {
-                session.activity == Activity::Alive || activity(&home, parent, file.as_ref()) != Activity::Idle
-            };
-            if let Some(parent) = parent.as_ref().filter(is_current) {
-                subagents.entry(parent.clone()).or_default().extend(file.clone());
+            if let Role::SubagentOf(parent) = role {
+                // A subagent that died with its parent no longer counts once the parent is resumed.
+                if session.activity == Activity::Alive || activity(&home, parent, file.as_ref()) != Activity::Idle {
+                    subagents.entry(parent.clone()).or_default().extend(file.clone());
+                }
             }
             session.transcript = file;
         }
-        let own = self.known.values().filter(|(session, parent)| parent.is_none() && session.transcript.is_some());
-        let whole = |(session, _): &(Session, _)| Session {
-            subagents: subagents.remove(&session.id).unwrap_or_default(),
-            ..session.clone()
-        };
-        (own.map(whole).collect(), None)
+        let mut found = HostSessions::default();
+        for Thread { session, role, .. } in self.threads.values() {
+            if matches!(role, Role::Session) && session.transcript.is_some() {
+                let subagents = subagents.remove(&session.id).unwrap_or_default();
+                found.sessions.push(Session { subagents, ..session.clone() });
+            }
+        }
+        found
     }
 }
 
 impl CodexSource {
+    /// Finds the rollouts of the loaded threads, and those that changed since `since`.
     fn search(&mut self, home: &Utf8Path, since: OffsetDateTime) {
-        let seen = |folder: &Utf8Path| (folder.to_owned(), FileStamp::of(folder));
-        let mut folders = vec![seen(&home.join(LOCKS)), seen(&home.join("sessions"))];
+        let stamped = |folder: &Utf8Path| (folder.to_owned(), FileStamp::of(folder));
+        let mut folders = vec![stamped(&home.join(LOCKS)), stamped(&home.join("sessions"))];
         let locks = children(&home.join(LOCKS)).filter_map(|lock| Some(lock.file_stem()?.to_owned()));
         let is_loaded = |id: &String| !id.starts_with('.') && loaded(home, id).is_ok_and(|since| since.is_some());
-        let mut unfound: BTreeSet<_> = locks.filter(is_loaded).collect();
-        // Every day's folder, because a resumed session keeps writing where it began.
-        let mut level = vec![home.join("sessions")];
-        for _ in ["years", "months", "days"] {
-            level = level.iter().flat_map(|folder| children(folder)).collect();
-            level.sort();
-            // A thread's rollout appears with its first prompt, under the day on which it was opened.
-            folders.extend(level.iter().rev().take(7).map(|folder| seen(folder)));
-        }
-        for file in level.iter().flat_map(|day| FileStamp::all_in(day)) {
-            let name = file.path.file_stem().unwrap_or_default();
-            let is_loaded = name.match_indices('-').any(|(dash, _)| unfound.remove(&name[dash + 1..]));
-            if (is_loaded || file.has_changed_since(since)) && !self.known.contains_key(&file.path) {
-                match about(&file) {
-                    Some(about) => drop(self.known.insert(file.path, about)),
-                    // Its first line may be yet to come.
-                    None => folders.push((file.path.clone(), Some(file))),
-                }
+        let loaded_ids: BTreeSet<_> = locks.filter(is_loaded).collect();
+        // A rollout appears with its thread's first prompt, under the day on which the thread was opened.
+        let days = day_folders(home, |level| folders.extend(level.iter().rev().take(7).map(|folder| stamped(folder))));
+        // Every day is searched, because a resumed session keeps writing where it began.
+        for file in days.iter().flat_map(|day| FileStamp::all_in(day)) {
+            let name = name_without_segment(&file.path);
+            let is_loaded = name.match_indices('-').any(|(dash, _)| loaded_ids.contains(&name[dash + 1..]));
+            if !(is_loaded || file.has_changed_since(since)) || self.known_rollouts.contains(&file.path) {
+                continue;
+            }
+            let Some(thread) = Thread::read(&file, &days) else {
+                // Its first line may be yet to come.
+                folders.push((file.path.clone(), Some(file)));
+                continue;
+            };
+            self.known_rollouts.insert(file.path);
+            if self.threads.get(&thread.session.id).is_none_or(|other| other.rollout < thread.rollout) {
+                self.threads.insert(thread.session.id.clone(), thread);
             }
         }
-        (self.folders, self.due) = (folders, Some(Instant::now() + RARELY));
+        self.folders = folders;
+        self.next_search = Some(Instant::now() + SEARCH_EVERY);
     }
 }
 
-fn about(rollout: &FileStamp) -> Option<(Session, Option<String>)> {
-    let first: Value = serde_json::from_slice(&rollout.head().next()?).ok()?;
-    let about = &first["payload"];
-    let session =
-        Session { id: about["id"].as_str()?.into(), folder: about["cwd"].as_str()?.into(), ..Session::default() };
-    let parent = about["source"].get("subagent").map(|_| about["session_id"].as_str().unwrap_or_default().into());
-    Some((session, parent))
+impl Thread {
+    fn read(rollout: &FileStamp, days: &[Utf8PathBuf]) -> Option<Self> {
+        let about = first_payload(rollout)?;
+        let session = Session {
+            id: about["id"].as_str()?.into(),
+            folder: about["cwd"].as_str()?.into(),
+            earlier_transcripts: earlier_rollouts(&about, days),
+            ..Session::default()
+        };
+        let role = match about["source"].get("subagent") {
+            None => Role::Session,
+            Some(kind) if kind["other"] == "guardian" => Role::Reviewer,
+            Some(_) => Role::SubagentOf(about["session_id"].as_str().unwrap_or_default().into()),
+        };
+        Some(Self { session, rollout: rollout.path.clone(), role })
+    }
+}
+
+fn first_payload(rollout: &FileStamp) -> Option<Value> {
+    let mut first_line: Value = serde_json::from_slice(&rollout.head().next()?).ok()?;
+    Some(first_line.get_mut("payload")?.take())
+}
+
+/// The rollout after an edit holds only what follows it, and names the rollout that holds the rest.
+fn earlier_rollouts(about: &Value, days: &[Utf8PathBuf]) -> Vec<(Utf8PathBuf, u64)> {
+    let base_of = |about: &Value| {
+        let base = &about["history_base"];
+        let name_end = format!("{}.jsonl", base["thread_id"].as_str()?);
+        let mut rollouts = days.iter().rev().flat_map(|day| children(day));
+        Some((rollouts.find(|path| path.as_str().ends_with(&name_end))?, base["end_byte_offset"].as_u64()?))
+    };
+    // A fork has a base too, but that is another session's history.
+    let is_own = |(path, _): &(Utf8PathBuf, u64)| is_rollout_of(path, about["id"].as_str().unwrap_or_default());
+    let next = |(path, _): &(Utf8PathBuf, u64)| base_of(&first_payload(&FileStamp::of(path)?)?);
+    std::iter::successors(base_of(about), next).take_while(is_own).take(20).collect()
 }
 
 fn activity(home: &Utf8Path, id: &str, rollout: Option<&FileStamp>) -> Activity {
     match loaded(home, id) {
-        // Resuming writes nothing, not even an end to the turn that a crash cut short.
+        // Resuming writes nothing, not even an end to a turn that a crash cut short. So a thread that was loaded
+        // after its last record is idle.
         Ok(Some(since)) if rollout.is_some_and(|file| file.changed + Duration::from_secs(2) < since) => Activity::Idle,
         Ok(Some(_)) => Activity::Alive,
         Ok(None) => Activity::Ended,

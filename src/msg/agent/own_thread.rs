@@ -7,7 +7,7 @@ use crate::msg::protocol::session_thread::{Owner, SessionThread};
 use crate::msg::store::caller::Caller;
 use crate::msg::store::thread_files::{SessionKey, ThreadKey};
 use crate::msg::store::threads::ThreadStore;
-use crate::sessions::tracker::SessionTracker;
+use crate::sessions::tracker::{Purpose, SessionTracker};
 use crate::sys::error::{ErrorCode, Result};
 use crate::sys::{clock, platform};
 
@@ -32,7 +32,7 @@ fn left_behind(store: &ThreadStore, caller: &Caller, is_opening: bool) -> Option
         return None;
     }
     let alive = LazyCell::new(|| {
-        let sessions = SessionTracker::once(clock::now(), None, None).sessions;
+        let sessions = SessionTracker::once(clock::now(), Purpose::State).sessions;
         sessions.into_iter().filter(|it| it.is_alive()).map(|it| Some(it.session.id)).collect::<Vec<_>>()
     });
     let was_cleared = |owner: &Owner| owner.pid.is_some() && owner.pid == caller.owner.pid;

@@ -5,6 +5,7 @@ use crate::msg::protocol::conversation::{Report, Tone};
 use crate::msg::protocol::format as post;
 use crate::msg::protocol::routing;
 use crate::sessions::listing::{SessionInfo, Status};
+use crate::sessions::message::Message;
 use crate::sessions::state::SessionState;
 use crate::sessions::style::Style;
 use crate::sessions::words;
@@ -24,7 +25,7 @@ pub fn greeting(sessions: &[SessionInfo]) -> String {
 
 /// A turn that only started the watch is none.
 pub fn is_finish(session: &SessionInfo) -> bool {
-    matches!(&session.state, SessionState::Finished { words, .. } if words.trim() != IDLE_WORDS)
+    matches!(&session.state, SessionState::Finished(words) if words.source.trim() != IDLE_WORDS)
 }
 
 /// `is_last` says that no other session is at work.
@@ -38,14 +39,15 @@ pub fn of(session: &SessionInfo, is_last: bool, style: Style) -> Option<Report> 
     let (tone, text, words) = match &session.state {
         SessionState::Idle | SessionState::Working { .. } | SessionState::Stopped { .. } => return None,
         SessionState::Finished { .. } if !is_finish(session) => return None,
-        SessionState::Finished { words, question: Some(question) } if style.has_quotes => {
+        SessionState::Finished(Message { source: words, question: Some(question), .. }) if style.has_quotes => {
+            let question = &question.whole();
             let asked = post::clean(&last(if fits(words) { words } else { question }, WORDS)).ok();
             (Tone::Question, format!("{label} asks: {}", asked.as_deref().unwrap_or_default()), asked)
         }
-        SessionState::Finished { words, question: Some(_) } => {
+        SessionState::Finished(Message { source: words, question: Some(_), .. }) => {
             (Tone::InvitesReply, format!("{label} finished its turn with a question."), Some(words.clone()))
         }
-        SessionState::Finished { words, .. } => {
+        SessionState::Finished(Message { source: words, .. }) => {
             let shown = if fits(words) { words.clone() } else { words::cut(words, WORDS) };
             let shown = quoted(": ", Some(&shown), WORDS).unwrap_or(".".into());
             let (tone, end) = if is_last { (Tone::Notify, "\nNo session is at work now.") } else { (Tone::Silent, "") };
@@ -60,7 +62,7 @@ pub fn of(session: &SessionInfo, is_last: bool, style: Style) -> Option<Report> 
                 None,
             )
         }
-        SessionState::Failed { error } => {
+        SessionState::Failed { error, .. } => {
             let next = resume().unwrap_or("Any reply makes it try again.".into());
             (Tone::InvitesReply, format!("{label} failed: {}\n{next}", text::one_line(error, WORDS)), None)
         }

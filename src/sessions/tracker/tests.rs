@@ -1,12 +1,13 @@
-//! A tracker over time, of a host whose transcript has a word on each line.
+//! The tracker over several looks, with a host whose transcript has one word on each line.
 #![allow(clippy::disallowed_methods, reason = "those bans are for the product")]
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::*;
+use crate::host_api::session::HostSessions;
+use crate::host_api::turn::LineKind;
 use crate::host_api::turn::{ToolCall, TurnEvent, TurnRecord};
-use crate::sys::error::Error;
 
 thread_local!(static LINES_READ: Cell<usize> = const { Cell::new(0) });
 
@@ -14,15 +15,15 @@ thread_local!(static LINES_READ: Cell<usize> = const { Cell::new(0) });
 struct Scripted(Rc<RefCell<Session>>);
 
 impl SessionSource for Scripted {
-    fn look(&mut self, _since: OffsetDateTime) -> (Vec<Session>, Option<Error>) {
-        (vec![self.0.borrow().clone()], None)
+    fn look(&mut self, _since: OffsetDateTime) -> HostSessions {
+        HostSessions { sessions: vec![self.0.borrow().clone()], ..HostSessions::default() }
     }
 }
 
-struct Worded;
+struct WordPerLine;
 
-impl Sessions for Worded {
-    fn source(&self) -> Box<dyn SessionSource> {
+impl Sessions for WordPerLine {
+    fn source(&self, _looks: Looks) -> Box<dyn SessionSource> {
         Box::new(Scripted::default())
     }
 
@@ -36,18 +37,22 @@ impl Sessions for Worded {
         Some(TurnRecord { at: Some(OffsetDateTime::UNIX_EPOCH), events: vec![event] })
     }
 
+    fn line_kinds(&self) -> &'static [(&'static str, LineKind)] {
+        &[]
+    }
+
     fn resume(&self) -> &'static str {
         "resume"
     }
 }
 
-/// The standing and its time at each look, given what the host says and what is added to the transcript before it.
+/// The state and its time at each look, given what the host says and what is added to the transcript before it.
 fn looks(steps: &[(Activity, &str)]) -> Vec<(&'static str, OffsetDateTime)> {
     let (folder, scripted) = (tempfile::tempdir().unwrap(), Scripted::default());
     let (path, mut written) = (Utf8PathBuf::from_path_buf(folder.path().join("t")).unwrap(), String::new());
     let sources =
-        vec![(hosts::DEFAULT, &Worded as &dyn Sessions, Box::new(scripted.clone()) as Box<dyn SessionSource>)];
-    let mut tracker = SessionTracker { sources, followed: HashMap::new(), until: None, listing: None };
+        vec![(hosts::DEFAULT, &WordPerLine as &dyn Sessions, Box::new(scripted.clone()) as Box<dyn SessionSource>)];
+    let mut tracker = SessionTracker { sources, tracked: HashMap::new(), purpose: Purpose::Watch, listing: None };
     let look = |(activity, added): &(Activity, &str)| {
         if !added.is_empty() {
             written += &format!("{added}\n");
@@ -64,18 +69,18 @@ fn looks(steps: &[(Activity, &str)]) -> Vec<(&'static str, OffsetDateTime)> {
     steps.iter().map(look).collect()
 }
 
-fn standings(steps: &[(Activity, &str)]) -> Vec<&'static str> {
-    looks(steps).into_iter().map(|(state, _)| state).collect()
+fn states(steps: &[(Activity, &str)]) -> Vec<&'static str> {
+    looks(steps).into_iter().map(|(name, _)| name).collect()
 }
 
 #[test]
 fn a_transcript_that_lags_the_listing_makes_no_false_event() {
     let exit = [(Activity::Busy, "make"), (Activity::Ended, ""), (Activity::Ended, "closed")];
-    assert_eq!(standings(&exit), ["working", "working", "stopped"]);
+    assert_eq!(states(&exit), ["working", "working", "stopped"]);
     let waiting = Activity::Waiting("permission prompt".into(), None);
     let dialog = [(Activity::Busy, ""), (waiting.clone(), ""), (waiting.clone(), "push"), (waiting.clone(), "")];
-    assert_eq!(standings(&dialog), ["working", "working", "working", "dialog"]);
-    assert_eq!(standings(&[(waiting, "push")]), ["dialog"]);
+    assert_eq!(states(&dialog), ["working", "working", "working", "dialog"]);
+    assert_eq!(states(&[(waiting, "push")]), ["dialog"]);
 }
 
 #[test]

@@ -80,7 +80,6 @@ pub fn shell_words(line: &str) -> Vec<String> {
 }
 
 /// A line for the human's terminal that runs `command` in `folder`.
-#[allow(dead_code)]
 pub fn command_in_folder(folder: &str, command: &str) -> String {
     format!("cd {} && {command}", shell_word(folder))
 }

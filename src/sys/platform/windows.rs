@@ -78,7 +78,6 @@ pub fn shell_words(line: &str) -> Vec<String> {
 }
 
 /// It is written for PowerShell, whose version 5.1 has no `&&`.
-#[allow(dead_code)]
 pub fn command_in_folder(folder: &str, command: &str) -> String {
     format!("cd -LiteralPath {}; if ($?) {{ {command} }}", crate::sys::powershell::quote(folder))
 }

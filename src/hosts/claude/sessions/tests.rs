@@ -13,7 +13,7 @@ use super::*;
 struct Machine {
     _folder: tempfile::TempDir,
     root: Utf8PathBuf,
-    projects: ClaudeSource,
+    source: ClaudeSource,
     writes: u64,
 }
 
@@ -21,9 +21,13 @@ impl Machine {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = Utf8PathBuf::from_path_buf(folder.path().into()).unwrap();
-        let projects =
-            ClaudeSource { config: Some(root.clone()), program: Some(root.join("program")), ..ClaudeSource::default() };
-        let mut machine = Self { _folder: folder, root, projects, writes: 0 };
+        let source = ClaudeSource {
+            config: Some(root.clone()),
+            program: Some(root.join("program")),
+            limit: BACKGROUND_LIMIT,
+            ..ClaudeSource::default()
+        };
+        let mut machine = Self { _folder: folder, root, source, writes: 0 };
         machine.write("program", "#!/bin/sh\ncd \"${0%/*}\" && echo >> calls && /bin/cat rows");
         fs::set_permissions(machine.root.join("program"), PermissionsExt::from_mode(0o755)).unwrap();
         machine
@@ -46,9 +50,10 @@ impl Machine {
         self.write(&format!("sessions/{pid}.json"), "");
     }
 
-    /// The number of listings so far, and each session's activity.
+    /// Looks, and waits for any listing. Returns the number of listings so far, and each session's activity.
     fn look(&mut self) -> (usize, Vec<Activity>) {
-        let sessions = self.projects.look(OffsetDateTime::UNIX_EPOCH).0;
+        self.source.next_wait = BACKGROUND_LIMIT;
+        let sessions = self.source.look(OffsetDateTime::UNIX_EPOCH).sessions;
         (
             fs::read(self.root.join("calls")).unwrap().len(),
             sessions.into_iter().map(|session| session.activity).collect(),
@@ -79,7 +84,7 @@ fn a_cleared_session_shares_its_pid_with_the_next() {
     machine.look();
     machine.status(pid, "b", "idle");
     assert_eq!(machine.look().1, [Activity::Ended, Activity::Idle]);
-    assert!(machine.projects.known.values().all(|known| known.session.pid == Some(pid as i32)));
+    assert!(machine.source.known.values().all(|known| known.session.pid == Some(pid as i32)));
 }
 
 #[test]
@@ -91,12 +96,12 @@ fn a_failed_listing_ends_nobody_and_is_not_repeated_at_once() {
     machine.status(std::process::id(), "a", "busy");
     machine.write("rows", "oops");
     assert_eq!(machine.look(), (2, vec![Activity::Alive]));
-    assert!(machine.projects.problem.is_some());
-    machine.projects.due = Some(Instant::now() + RARELY);
+    assert!(machine.source.problem.is_some());
+    machine.source.next_listing = Some(Instant::now() + LIST_RARELY);
     machine.status(std::process::id(), "a", "busy");
     assert_eq!(machine.look(), (2, vec![Activity::Alive]));
-    machine.projects.due = None;
-    assert_eq!((machine.look(), &machine.projects.problem), ((3, vec![Activity::Busy]), &None));
+    machine.source.next_listing = None;
+    assert_eq!((machine.look(), &machine.source.problem), ((3, vec![Activity::Busy]), &None));
 }
 
 #[test]

@@ -68,7 +68,7 @@ pub fn parse(result: &str, parent: &str) -> Result<Page, &'static str> {
     }
     let entry = |(&start, end): (&usize, usize)| {
         let (sender, ts) = header(&lines[start + 1..end]).ok_or("a reply has no header")?;
-        Ok(PageEntry {
+        Ok::<_, &str>(PageEntry {
             ts: ts.into(),
             is_own: sender == owner,
             body: lines[start + 4..end].join("\n").trim_end().into(),

@@ -1,31 +1,15 @@
 use super::*;
-use crate::host_api::session::Session;
-use crate::host_api::turn::ToolCall;
-use crate::hosts;
-use crate::sessions::listing::Liveness;
+use crate::host_api::turn::{FailureCause, ToolCall};
 use crate::sys::clock;
-use crate::sys::worktree::Worktree;
 
 const DISCREET: Style = Style { has_quotes: false, ..Style::PLAIN };
 
 fn session(state: SessionState) -> SessionInfo {
-    SessionInfo {
-        host: hosts::ALL[0],
-        session: Session { id: "id".into(), ..Session::default() },
-        worktree: Worktree { root: "api".into(), branch: None },
-        label: "api".into(),
-        liveness: if matches!(state, SessionState::Died { .. }) { Liveness::Ended } else { Liveness::Alive },
-        state,
-        at: clock::now(),
-        event: "event".into(),
-        last_words: None,
-        began_later: false,
-        problem: None,
-    }
+    SessionInfo::example(state)
 }
 
 fn finished(words: &str) -> SessionInfo {
-    session(SessionState::Finished { words: words.into(), question: words::question(words).map(Into::into) })
+    session(SessionState::Finished(Message::parse(words.into())))
 }
 
 fn dialog(command: &str) -> SessionInfo {
@@ -84,7 +68,14 @@ fn an_unread_reply_gets_the_reason() {
     for (session, why) in [
         (Some(dialog("ls")), "at a dialog"),
         (Some(session(SessionState::Working { step: Some("make".into()) })), "long step, and hears you after it: make"),
-        (Some(session(SessionState::Failed { error: "429".into() })), "still fails"),
+        (
+            Some(session(SessionState::Failed {
+                error: "429".into(),
+                cause: FailureCause::Other,
+                first_error_at: clock::now(),
+            })),
+            "still fails",
+        ),
         (Some(session(SessionState::Died { step: None })), "has ended. Resume it with: "),
         (Some(finished("Done.")), "out of reach"),
         (None, "out of reach"),

@@ -1,0 +1,71 @@
+//! Gives each session of a listing two labels that no other session has.
+
+use std::collections::HashMap;
+
+use super::listing::SessionInfo;
+use crate::sys::text;
+
+/// Makes a label, or returns `None` if the session has nothing to make it from.
+type Labeller = fn(&SessionInfo) -> Option<String>;
+
+pub fn assign(sessions: &mut [SessionInfo]) {
+    let labels = distinct(
+        sessions,
+        &[
+            |session| Some(session.worktree.label()),
+            |session| Some(format!("{} [{}]", session.worktree.label(), name(session)?)),
+            |session| Some(format!("{} [{}]", session.worktree.label(), end_of_id(session)?)),
+            |session| Some(format!("{} [{}]", session.worktree.label(), text::one_line(&session.id, 80))),
+        ],
+    );
+    let short_labels = distinct(
+        sessions,
+        &[
+            |session| Some(worktree_name(session)),
+            |session| Some(session.worktree.label()),
+            |session| Some(format!("{} [{}]", worktree_name(session), name(session)?)),
+            |session| Some(format!("{} [{}]", worktree_name(session), end_of_id(session)?)),
+            |session| Some(format!("{} [{}]", worktree_name(session), text::one_line(&session.id, 80))),
+        ],
+    );
+    for ((session, label), short_label) in sessions.iter_mut().zip(labels).zip(short_labels) {
+        session.label = label;
+        session.short_label = short_label;
+    }
+}
+
+/// Labels each session with the first labeller, and then with the next for as long as another has the same label.
+fn distinct(sessions: &[SessionInfo], labellers: &[Labeller]) -> Vec<String> {
+    let mut labels = vec![String::new(); sessions.len()];
+    for labeller in labellers {
+        let mut counts = HashMap::<String, usize>::new();
+        let mut live_counts = HashMap::<String, usize>::new();
+        for (session, label) in sessions.iter().zip(&labels) {
+            *counts.entry(label.clone()).or_default() += 1;
+            *live_counts.entry(label.clone()).or_default() += usize::from(session.is_alive());
+        }
+        for (session, label) in sessions.iter().zip(&mut labels) {
+            // A live session keeps its label when only ended ones share it.
+            let holders = if session.is_alive() { live_counts[label] } else { counts[label] };
+            if (label.is_empty() || holders > 1)
+                && let Some(longer) = labeller(session)
+            {
+                *label = longer;
+            }
+        }
+    }
+    labels
+}
+
+fn worktree_name(session: &SessionInfo) -> String {
+    text::one_line(session.worktree.name(), 40)
+}
+
+fn name(session: &SessionInfo) -> Option<String> {
+    session.name.as_ref().map(|name| text::one_line(name, 30))
+}
+
+/// Ids that are made from the time all start alike, so their ends tell them apart.
+fn end_of_id(session: &SessionInfo) -> Option<String> {
+    session.id.get(session.id.len().saturating_sub(4)..).map(|end| text::one_line(end, 4))
+}
