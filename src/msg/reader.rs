@@ -291,7 +291,12 @@ pub fn read_thread(thread: &mut Locked<SessionThread>, link: &Link) -> Result<Re
     let stored = match link.transport.read_thread(&id, &mut cursor) {
         Ok(messages) => thread.update(|thread, context| thread.receive(messages, cursor, context)),
         Err(Failure::ThreadGone) => thread.update(|thread, _| thread.start_over()),
-        Err(failure) => return Err(failure),
+        Err(failure) => {
+            if cursor != thread.conversation.cursor {
+                let _ = thread.update(|thread, _| thread.conversation.cursor = cursor);
+            }
+            return Err(failure);
+        }
     };
     Ok(stored.map_err(SendError::Unsaved).and_then(|()| thread.resolve_doubt(link)))
 }

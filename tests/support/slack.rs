@@ -31,6 +31,8 @@ pub enum Fault {
     HangUpAfter,
     HangAfter,
     InternalErrorAfter,
+    /// The connection closes, and the post shows only when the test calls `land_late_posts`.
+    LandsLate,
 }
 
 pub type Form = HashMap<String, String>;
@@ -43,6 +45,11 @@ pub struct Workspace {
     /// Reads that went over the tier.
     pub refused_reads: usize,
     pub has_no_limit: bool,
+    /// At most this many messages in a page, if that is fewer than usual.
+    pub page_size: Option<usize>,
+    /// As for an app or a token that Slack gives no metadata.
+    pub drops_metadata: bool,
+    late_posts: Vec<Value>,
     /// The file in which afkswitch books its reads, and how long a read takes once that no longer counts.
     hurry: Option<(PathBuf, Duration)>,
     last_micros: u128,
@@ -133,6 +140,13 @@ impl Slack {
         self.workspace().calls.iter().filter(|call| [READ, HISTORY].contains(&&*call.0)).map(|call| call.2).collect()
     }
 
+    pub fn land_late_posts(&self) {
+        let mut workspace = self.workspace();
+        for post in std::mem::take(&mut workspace.late_posts) {
+            workspace.add(post);
+        }
+    }
+
     pub fn add(&self, message: Value) {
         self.workspace().add(message);
     }
@@ -156,8 +170,11 @@ impl Workspace {
             self.refused_reads += 1;
             fault = Fault::RetryAfter(30);
         }
-        let takes_effect = fault == Fault::None || format!("{fault:?}").ends_with("After");
+        let takes_effect = fault == Fault::None || fault == Fault::LandsLate || format!("{fault:?}").ends_with("After");
         let done = takes_effect.then(|| self.call(method, request, &form));
+        if fault == Fault::LandsLate {
+            self.late_posts.extend(self.messages.pop());
+        }
         let json = |body: Value| http::response(200, "content-type: application/json", &body.to_string());
         Some(match fault {
             Fault::None => {
@@ -169,7 +186,7 @@ impl Workspace {
             Fault::Status500 | Fault::Status500After => {
                 http::response(503, "content-type: text/html", "<h1>Sorry</h1>")
             }
-            Fault::HangUp | Fault::HangUpAfter => String::new(),
+            Fault::HangUp | Fault::HangUpAfter | Fault::LandsLate => String::new(),
             Fault::Hang | Fault::HangAfter => return None,
             Fault::Error(code) => json(json!({"ok": false, "error": code})),
             Fault::InternalErrorAfter => json(json!({"ok": false, "error": "internal_error"})),
@@ -208,10 +225,11 @@ impl Workspace {
                 // Reports differ on whether a user token's posts have a bot_id. Without one is the harder case.
                 let optional = [("bot_id", (user != HUMAN).then_some("B0BOT")), ("thread_ts", thread.map(|ts| &**ts))];
                 let broadcast = ("subtype", form.get("reply_broadcast").map(|_| "thread_broadcast"));
-                for (name, value) in
-                    optional.into_iter().chain([broadcast, ("metadata", form.get("metadata").map(|json| &**json))])
-                {
+                for (name, value) in optional.into_iter().chain([broadcast]) {
                     value.inspect(|value| message[name] = json!(value));
+                }
+                if let (Some(metadata), false) = (form.get("metadata"), self.drops_metadata) {
+                    message["metadata"] = serde_json::from_str(metadata).map_err(|_| "invalid_metadata_format")?;
                 }
                 json!({"ok": true, "channel": channel, "ts": self.add(message)})
             }
@@ -233,6 +251,7 @@ impl Workspace {
         }
         let start: usize = form.get("cursor").map_or(0, |cursor| cursor.parse().unwrap());
         let limit = form.get("limit").map_or(100, |limit| limit.parse::<usize>().unwrap());
+        let limit = limit.min(self.page_size.unwrap_or(limit));
         let end = wanted.len().min(start + if thread.is_some() { limit.min(5) } else { limit });
         let parent = self.messages.iter().filter(|message| thread.is_some_and(|ts| message["ts"] == *ts));
         let mut threads = HashMap::<_, Vec<_>>::new();

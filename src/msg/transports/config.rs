@@ -18,7 +18,7 @@ pub struct Config {
 
 /// The folder of the transports' configs. It is where wickdninja/afk has it, and is never in a repository.
 pub fn folder() -> Result<Utf8PathBuf> {
-    Ok(env::home()?.join(".claude/afk"))
+    Ok(env::home()?.join(".claude").join("afk"))
 }
 
 impl Config {

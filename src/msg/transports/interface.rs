@@ -88,7 +88,8 @@ pub trait Transport: Send + Sync {
     /// is kept only once they are stored, so the same cursor must give the same messages again.
     fn read_chat(&self, scope: &Scope, cursor: &mut Cursor) -> Result<ChatBatch, Failure>;
 
-    /// Does the same for one session's thread.
+    /// Does the same for one session's thread. The cursor is kept after a failure too, so that a transport can note in it
+    /// how far it got.
     fn read_thread(&self, thread: &ThreadId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure>;
 
     fn perform(&self, _action: &BestEffortAction) {}

@@ -28,6 +28,7 @@ mod relay;
 mod replies;
 mod setup;
 mod slack;
+mod slack_faults;
 mod slack_mcp;
 mod slack_replies;
 mod store;

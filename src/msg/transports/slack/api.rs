@@ -1,5 +1,7 @@
 //! One call to Slack's Web API, and what its failure means.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::rate_limit::RateLimiter;
@@ -18,6 +20,7 @@ pub const TOKEN: Token = Token {
     instead: "If your workspace allows no apps, run `afkswitch msg setup slack-mcp`, which needs no token.",
 };
 
+const SHORT_PAUSE: Duration = Duration::from_secs(5);
 const SETUP: &str = "`afkswitch msg setup slack`";
 
 /// Slack's Web API, with our token and the machine's rate limit.
@@ -37,10 +40,23 @@ impl Api {
         self.token.contains("xoxb-")
     }
 
+    /// Makes a call that only reads. If Slack asks for a short pause, this waits and tries once more, so that a read of
+    /// several calls is not started again and again.
+    pub fn read(&self, method: &str, form: &[(&str, &str)]) -> Result<Value, Failure> {
+        let answer = self.call(method, form);
+        match self.limiter.hold_left(method) {
+            Some(pause) if answer.is_err() && pause <= SHORT_PAUSE => {
+                std::thread::sleep(pause);
+                self.call(method, form)
+            }
+            _ => answer,
+        }
+    }
+
     /// The arguments always go as a form, because Slack refuses JSON for its reading methods.
     pub fn call(&self, method: &str, form: &[(&str, &str)]) -> Result<Value, Failure> {
         let limited = || Failure::Later("Slack has asked us to slow down".into());
-        if self.limiter.is_held(method) {
+        if self.limiter.hold_left(method).is_some() {
             return Err(limited());
         }
         let in_doubt = |cause: ureq::Error| {
@@ -80,6 +96,9 @@ fn refusal(code: &str, body: &Value) -> Failure {
         // Both pass once the workspace has moved into its organization.
         "team_added_to_org" | "org_login_required" => return Failure::Later(format!("Slack answered {code}")),
         "thread_not_found" | "message_not_found" | "cannot_reply_to_message" => return Failure::ThreadGone,
+        _ if code.contains("metadata") => {
+            return Failure::Refused(error(ErrorCode::SlackRefused, "Check the app's settings."));
+        }
         "no_text" | "msg_too_long" => {
             return Failure::Refused(error(ErrorCode::InvalidText, "Send it in other words."));
         }

@@ -1,6 +1,6 @@
 //! A message as Slack hands it back. Its `ts`, a time such as "1790000000.000100", is its id.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::text;
@@ -9,7 +9,7 @@ use crate::msg::protocol::ids::MessageId;
 use crate::msg::protocol::types::{Message, Millis, Source};
 
 /// One entry of a conversation's history or of a thread.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct SlackMessage {
     pub ts: String,
     pub user: Option<String>,
@@ -18,6 +18,8 @@ pub struct SlackMessage {
     pub reply_count: Option<usize>,
     #[serde(default)]
     pub text: String,
+    #[serde(default)]
+    pub metadata: Value,
     bot_id: Option<String>,
     subtype: Option<String>,
     #[serde(default)]

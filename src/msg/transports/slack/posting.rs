@@ -7,6 +7,7 @@ use super::{Slack, text};
 use crate::msg::protocol::ids::MessageId;
 use crate::msg::protocol::phone_command::spaced;
 use crate::msg::protocol::types::{Destination, Failure, Outgoing, Post, Posted};
+use crate::sys::error::ErrorCode;
 
 impl Slack {
     pub(super) fn post(&self, outgoing: &Outgoing) -> Result<Posted, Failure> {
@@ -15,13 +16,21 @@ impl Slack {
         if let Destination::Thread { id, .. } = &outgoing.to {
             form.push(("thread_ts", id.to_string()));
         }
-        let form: Vec<_> = form.iter().map(|(name, value)| (*name, value.as_str())).collect();
-        let answer = self.api.call("chat.postMessage", &form)?;
+        let metadata = json!({"event_type": "afkswitch_post", "event_payload": {"id": identity(outgoing)}}).to_string();
+        let mut form: Vec<_> = form.iter().map(|(name, value)| (*name, value.as_str())).collect();
+        form.push(("metadata", &metadata));
+        let answer = match self.api.call("chat.postMessage", &form) {
+            // Slack takes no metadata from some apps and tokens. Their posts are known by their words.
+            Err(Failure::Refused(error)) if error.code == ErrorCode::SlackRefused => {
+                self.api.call("chat.postMessage", &form[..form.len() - 1])?
+            }
+            answer => answer?,
+        };
         let ts = answer["ts"].as_str().ok_or_else(|| Failure::InDoubt("Slack's answer named no message".into()))?;
         Ok(MessageId::new(ts).into())
     }
 
-    /// Posts go out one at a time, so in a thread any post of ours after the last confirmed one is the lost one.
+    /// Any post of ours after the last confirmed one is not enough, because it may be a late copy of an earlier post.
     pub(super) fn find_post(&self, outgoing: &Outgoing) -> Result<Option<Posted>, Failure> {
         self.api.limiter.wait_for_read()?;
         let after = outgoing.after.as_ref().map_or("", MessageId::as_str);
@@ -30,14 +39,22 @@ impl Slack {
             // This looks an hour back, in case this machine's clock is ahead of Slack's.
             _ => self.messages_after(None, after.max(&message::ts_at(outgoing.tried_at - 3_600_000)))?,
         };
-        let start =
-            |text: &str| spaced(&text.replace(&format!("@{}", self.user), "")).chars().take(24).collect::<String>();
-        let is_it = |candidate: &SlackMessage| match &outgoing.to {
-            Destination::Thread { id, .. } => candidate.ts != id.as_str(),
-            Destination::NewThread { tag, .. } => candidate.words().ends_with(tag),
-            Destination::MainChat => start(&candidate.words()) == start(&outgoing.post.text),
+        let is_it = |candidate: &SlackMessage| match (&outgoing.to, candidate.metadata["event_payload"]["id"].as_str())
+        {
+            (Destination::Thread { id, .. }, _) if candidate.ts == id.as_str() => false,
+            (Destination::NewThread { tag, .. }, _) => candidate.words().ends_with(tag),
+            (_, Some(id)) => id == identity(outgoing),
+            (_, None) => self.comparable(&candidate.words()) == self.comparable(&outgoing.post.text),
         };
         Ok(candidates.iter().find(|it| self.is_ours(it) && is_it(it)).map(|found| found.id().into()))
+    }
+
+    /// The words of a post, without what Slack adds or rewrites: our mention, and the names that it gives to emoji.
+    fn comparable(&self, text: &str) -> String {
+        let text = text.replace(&format!("@{}", self.user), "");
+        let is_emoji_name =
+            |part: &str| part.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "_+-".contains(c));
+        spaced(&text.split(':').filter(|part| !is_emoji_name(part)).collect::<Vec<_>>().join(" "))
     }
 
     /// The fields that hold the post's words. A post that should notify mentions the human.
@@ -59,6 +76,12 @@ impl Slack {
         }
         fields
     }
+}
+
+/// Names a post. Every try of a post has the same words and follows the same confirmed post, and no other post does both.
+fn identity(outgoing: &Outgoing) -> String {
+    let after = outgoing.after.clone().unwrap_or_default();
+    crate::sys::text::sha256(&format!("{after} {}", outgoing.post.text))[..16].into()
 }
 
 fn owned((name, value): (&'static str, &str)) -> (&'static str, String) {

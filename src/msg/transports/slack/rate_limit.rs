@@ -56,9 +56,11 @@ impl RateLimiter {
         self.edit(|reservations, now| reservations.holds.insert(method.into(), now + seconds.min(3600) * 1000));
     }
 
-    pub fn is_held(&self, method: &str) -> bool {
+    /// For how much longer Slack has asked us to leave this method alone.
+    pub fn hold_left(&self, method: &str) -> Option<Duration> {
         let (reservations, now) = self.read();
-        reservations.holds.get(method).is_some_and(|&until| until > now)
+        let until = *reservations.holds.get(method)?;
+        (until > now).then(|| Duration::from_millis(until - now + 1))
     }
 
     /// Returns how long to wait for the read. If the file cannot be written, each process keeps the gap by itself,

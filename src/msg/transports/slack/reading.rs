@@ -1,9 +1,11 @@
 //! Reading Slack's direct message and its threads.
 //!
-//! A cursor's `after` is the `ts` of the newest message that was read. In a thread, `seen` holds the number of replies
-//! that the thread had then.
+//! A cursor's `after` is the `ts` of the newest message that was read. In a thread, the first entry of `seen` is the number
+//! of replies that the thread had then. Any further entries are the replies of a read that was cut short between its
+//! pages, as JSON. They are handed over only with the rest, because a "no" may be on the next page.
 
 use serde::Deserialize;
+use serde_json::json;
 
 use super::Slack;
 use super::message::{self, SlackMessage};
@@ -13,14 +15,28 @@ use crate::msg::transports::interface::{ChatBatch, FollowedThread, Scope};
 
 impl Slack {
     pub(super) fn read_replies(&self, thread: &ThreadId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
+        let root = thread.as_str();
+        let mut all: Vec<SlackMessage> =
+            cursor.seen.iter().skip(1).flat_map(|json| serde_json::from_str(json)).collect();
+        let oldest = all.last().map_or(root.max(&cursor.after), |last| &last.ts).to_owned();
         self.api.limiter.wait_for_read()?;
-        let all = self.messages_after(Some(thread.as_str()), thread.as_str().max(&cursor.after))?;
-        let (parent, replies): (Vec<_>, Vec<_>) = all.into_iter().partition(|message| message.ts == thread.as_str());
+        let fetched = self.fetch_pages(Some(root), &oldest, &mut all);
+        let (parent, replies): (Vec<_>, Vec<_>) = all.into_iter().partition(|message| message.ts == root);
+        if let Err(failure) = fetched {
+            if !replies.is_empty() {
+                let count = cursor.seen.first().cloned().unwrap_or_default();
+                cursor.seen = [count].into_iter().chain(replies.iter().map(|reply| json!(reply).to_string())).collect();
+            }
+            return Err(failure);
+        }
         cursor.seen = Vec::from_iter(parent.first().and_then(|parent| Some(parent.reply_count?.to_string())));
         if let Some(last) = replies.last() {
             cursor.after = last.ts.clone();
         }
-        Ok(replies.iter().filter(|it| self.is_human(it)).filter_map(|it| it.to_message(Source::Typed)).collect())
+        let source = |reply: &SlackMessage| {
+            if self.is_ours(reply) { Some(Source::Ours) } else { self.is_human(reply).then_some(Source::Typed) }
+        };
+        Ok(replies.iter().filter_map(|reply| reply.to_message(source(reply)?)).collect())
     }
 
     /// One call shows the direct message and, by each parent's `latest_reply`, which threads need a call of their own.
@@ -65,28 +81,34 @@ impl Slack {
     /// The messages after `oldest`, oldest first, in a thread or else in the direct message itself. A thread's parent is
     /// always among them. The caller has waited for the rate limit.
     pub(super) fn messages_after(&self, thread: Option<&str>, oldest: &str) -> Result<Vec<SlackMessage>, Failure> {
-        let method = if thread.is_some() { "conversations.replies" } else { "conversations.history" };
         let mut messages = Vec::new();
+        self.fetch_pages(thread, oldest, &mut messages)?;
+        Ok(messages)
+    }
+
+    /// Adds those messages to `messages` page by page, so that the caller keeps the pages that came before a failure.
+    fn fetch_pages(&self, thread: Option<&str>, oldest: &str, messages: &mut Vec<SlackMessage>) -> Result<(), Failure> {
+        let method = if thread.is_some() { "conversations.replies" } else { "conversations.history" };
         let mut page = String::new();
         loop {
             let mut form = vec![("channel", &*self.channel), ("oldest", oldest), ("limit", "999")];
+            form.push(("include_all_metadata", "true"));
             form.extend(thread.map(|thread| ("ts", thread)));
             if !page.is_empty() {
                 form.push(("cursor", &page));
             }
-            let body = self.api.call(method, &form)?;
+            let body = self.api.read(method, &form)?;
             let read = Vec::<SlackMessage>::deserialize(&body["messages"]);
-            messages.extend(read.map_err(|_| Failure::Later("Slack's answer held no messages".into()))?);
+            let read = read.map_err(|_| Failure::Later("Slack's answer held no messages".into()))?;
+            messages.extend(read.into_iter().filter(|message| *message.ts > *oldest || Some(&*message.ts) == thread));
+            messages.sort_by(|a, b| a.ts.cmp(&b.ts));
+            messages.dedup_by(|a, b| a.ts == b.ts);
             match body["response_metadata"]["next_cursor"].as_str() {
                 Some(next) if !next.is_empty() && next != page => page = next.into(),
-                _ => break,
+                _ => return Ok(()),
             }
             self.api.limiter.wait_for_read()?;
         }
-        messages.retain(|message| *message.ts > *oldest || Some(&*message.ts) == thread);
-        messages.sort_by(|a, b| a.ts.cmp(&b.ts));
-        messages.dedup_by(|a, b| a.ts == b.ts);
-        Ok(messages)
     }
 
     /// The human's replies under a message of the main chat. Each counts as a quote of that message.
