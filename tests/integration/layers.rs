@@ -91,8 +91,7 @@ fn no_import_points_the_wrong_way() {
     for (module, others) in &imports {
         for other in others {
             assert!(depth(other) < depth(module) || layer(other) == layer(module), "{module} imports {other}");
-            let is_pure =
-                ["msg::protocol", "sys::error", "sys::text", "sys::clock"].iter().any(|it| other.starts_with(it));
+            let is_pure = ["msg::protocol", "sys::error", "sys::text"].iter().any(|it| other.starts_with(it));
             assert!(is_pure || !module.starts_with("msg::protocol"), "{module} is pure, and imports {other}");
         }
     }
@@ -131,4 +130,39 @@ fn only_its_own_module_names_a_host_or_a_transport() {
             assert_eq!(names.iter().find(is_named), None, "in {module}");
         }
     }
+}
+
+#[test]
+fn the_protocol_touches_no_file_clock_process_or_socket() {
+    let banned =
+        ["std::fs", "std::io", "std::net", "std::process", "std::thread", "std::env", "std::time", "clock::", "std::{"];
+    let modules = modules();
+    let protocol: Vec<_> = modules.iter().filter(|(module, _)| module.starts_with("msg::protocol")).collect();
+    assert!(protocol.len() > 10);
+    for (module, code) in protocol {
+        assert_eq!(banned.iter().find(|name| code.contains(*name)), None, "in {module}");
+    }
+}
+
+/// A test build keeps its symbols, so this sees what the linker has kept.
+#[test]
+#[cfg(unix)]
+fn the_hook_links_no_network_database_or_markdown_code() {
+    let links = |program: &str, name: &str| {
+        let symbol_prefix = format!("{}{name}", name.len());
+        memchr::memmem::find(&symbol_names(program), symbol_prefix.as_bytes()).is_some()
+    };
+    let messaging = if cfg!(feature = "msg") { &["ureq", "rustls", "rusqlite"][..] } else { &[] };
+    for name in messaging.iter().chain(&["pulldown_cmark", "unicode_width"]) {
+        assert!(links(crate::support::AFKSWITCH, name), "the search cannot see {name} even in afkswitch");
+        assert!(!links(crate::support::HOOK, name), "presence-hook links {name}");
+    }
+}
+
+/// `nm` comes with the linker that Rust needs.
+#[cfg(unix)]
+fn symbol_names(program: &str) -> Vec<u8> {
+    let output = std::process::Command::new("nm").arg(program).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    output.stdout
 }

@@ -17,13 +17,15 @@ pub const TOKEN: &str = "7000000001:AAHfake-secret_0123456789abcdefghijk";
 pub const OWNER: i64 = 5_000_000_042;
 
 #[derive(Clone, Copy)]
-pub enum Mishap {
+pub enum Fault {
     /// An error with this status and description. Nothing is done.
     Refuse(u16, &'static str),
     /// It is done, and the connection closes with no answer.
     LoseAnswer,
     /// It is done, and no answer ever comes.
     Hang,
+    /// It is done, and the answer comes once the test calls `release_answers`.
+    AnswerWhenReleased,
 }
 
 #[derive(Default)]
@@ -43,12 +45,13 @@ pub struct Cloud {
     pub conflicts: usize,
     /// Polls that were held for repeating an offset.
     pub throttled: usize,
-    mishaps: HashMap<&'static str, VecDeque<Mishap>>,
+    faults: HashMap<&'static str, VecDeque<Fault>>,
     last_poll: Option<(i64, Instant)>,
     polls: usize,
     /// The poll that is waiting, if it is a long one.
     long_poll: Option<usize>,
     last_id: i64,
+    are_answers_released: bool,
     /// The machine's state file, and what it held at the last unhurried reply.
     presence: (PathBuf, Vec<u8>),
 }
@@ -93,8 +96,8 @@ impl Telegram {
         self.shared.0.lock().unwrap()
     }
 
-    pub fn inject(&self, method: &'static str, mishaps: &[Mishap]) {
-        self.cloud().mishaps.insert(method, mishaps.iter().copied().collect());
+    pub fn inject(&self, method: &'static str, faults: &[Fault]) {
+        self.cloud().faults.insert(method, faults.iter().copied().collect());
     }
 
     pub fn calls(&self, method: &str) -> Vec<Value> {
@@ -114,6 +117,11 @@ impl Telegram {
     pub fn post(&self, words: &str) -> Value {
         let found = self.sent().into_iter().rfind(|post| post["text"].as_str().unwrap().contains(words));
         found.unwrap_or_else(|| panic!("no {words:?} in {:?}", self.posts()))
+    }
+
+    pub fn release_answers(&self) {
+        self.cloud().are_answers_released = true;
+        self.shared.1.notify_all();
     }
 
     pub fn is_long_polled(&self) -> bool {
@@ -188,16 +196,21 @@ impl Telegram {
         assert_eq!(request.headers["content-type"], "application/json");
         let mut cloud = self.cloud();
         cloud.calls.push((method.into(), arguments.clone()));
-        let mishap = cloud.mishaps.get_mut(method).and_then(VecDeque::pop_front);
-        let answer = match mishap {
+        let fault = cloud.faults.get_mut(method).and_then(VecDeque::pop_front);
+        let answer = match fault {
             _ if token != TOKEN => refuse(401, "Unauthorized"),
-            Some(Mishap::Refuse(status, description)) => refuse(status, &description.replace("{path}", &request.path)),
+            Some(Fault::Refuse(status, description)) => refuse(status, &description.replace("{path}", &request.path)),
             _ if method == "getUpdates" => self.poll(cloud, &arguments),
+            Some(Fault::AnswerWhenReleased) => {
+                let answer = cloud.perform(method, arguments);
+                drop(self.shared.1.wait_while(cloud, |cloud| !cloud.are_answers_released));
+                answer
+            }
             _ => cloud.perform(method, arguments),
         };
-        let (status, body) = match (answer, mishap) {
-            (_, Some(Mishap::Hang)) => return None,
-            (_, Some(Mishap::LoseAnswer)) => return Some(String::new()),
+        let (status, body) = match (answer, fault) {
+            (_, Some(Fault::Hang)) => return None,
+            (_, Some(Fault::LoseAnswer)) => return Some(String::new()),
             (Ok(result), _) => (200, json!({"ok": true, "result": result})),
             (Err((429, why)), _) => {
                 (429, json!({"ok": false, "error_code": 429, "description": why, "parameters": {"retry_after": 2}}))

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Away, Phone, gist, kill, says, verdicts};
-use crate::support::telegram::{Mishap, OWNER, Telegram};
+use crate::support::telegram::{Fault, OWNER, Telegram};
 use crate::support::{Scratch, finish, has, run, until};
 
 impl Phone for Telegram {
@@ -188,7 +188,7 @@ fn an_attachment_is_named_and_an_edit_is_news_that_answers_nothing() {
 fn a_question_in_doubt_is_repeated_and_its_yes_goes_to_no_other() {
     let away = over_telegram(true).opened();
     away.ask("Force-push main?");
-    away.phone.inject("sendMessage", &[Mishap::LoseAnswer]);
+    away.phone.inject("sendMessage", &[Fault::LoseAnswer]);
     let first = away.offer("The table?");
     away.phone.reply("yes");
     // Whether it also counts as older than the question depends on when the repeat went out.
@@ -207,7 +207,7 @@ fn a_question_in_doubt_is_repeated_and_its_yes_goes_to_no_other() {
 fn a_tap_on_the_first_copy_of_a_repeated_question_is_told_that_it_did_not_count() {
     for has_topics in [true, false] {
         let away = over_telegram(has_topics).opened();
-        away.phone.inject("sendMessage", &[Mishap::LoseAnswer]);
+        away.phone.inject("sendMessage", &[Fault::LoseAnswer]);
         let first = away.offer("The table?");
         until("it is repeated", || gist(&away.look()) == "timeout" && away.last_post().contains("Sent again"));
         away.phone.tap(OWNER, &first, "1");
@@ -232,8 +232,8 @@ fn a_reply_to_a_session_of_an_earlier_absence_is_in_the_brief() {
 #[test]
 fn a_sender_killed_in_mid_post_leaves_one_topic_and_a_marked_repeat() {
     let away = over_telegram(true);
-    away.phone.inject("sendMessage", &[Mishap::Hang]);
-    away.phone.inject("getMe", &[Mishap::Refuse(502, "Bad Gateway")]);
+    away.phone.inject("sendMessage", &[Fault::Hang]);
+    away.phone.inject("getMe", &[Fault::Refuse(502, "Bad Gateway")]);
     let opening = away.start(&["open"]);
     until("the header arrives", || away.phone.posts().len() == 1);
     kill(opening);
@@ -256,7 +256,7 @@ fn a_post_that_never_left_waits_and_is_sent_once_with_no_mark() {
     says(&away.look(), "problem", &["Telegram did not answer"]);
 
     away.scratch.write(file, config);
-    away.phone.inject("sendMessage", &[Mishap::Refuse(429, "Too Many Requests: retry after 2")]);
+    away.phone.inject("sendMessage", &[Fault::Refuse(429, "Too Many Requests: retry after 2")]);
     let started = std::time::Instant::now();
     until("the hold has passed", || gist(&away.look()) == "timeout");
     assert!(started.elapsed().as_secs() >= 2);

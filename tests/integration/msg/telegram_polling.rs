@@ -7,7 +7,7 @@ use serde_json::json;
 use super::telegram::over_telegram;
 use super::{Away, gist, kill, says, verdicts};
 use crate::support::slack::Slack;
-use crate::support::telegram::{Mishap, OWNER, SECRET, TOKEN, Telegram};
+use crate::support::telegram::{Fault, OWNER, SECRET, TOKEN, Telegram};
 use crate::support::{finish, has, spawn, until};
 
 const SPOOL: &str = "home/.afkswitch/telegram/7000000001.json";
@@ -33,8 +33,8 @@ fn ten_sessions_hear_their_own_replies_while_pollers_are_killed(has_topics: bool
     phone.cloud().page = 2;
     for round in 0..20 {
         let polls = phone.calls("getUpdates").len();
-        let mishap = [Mishap::Hang, Mishap::LoseAnswer, Mishap::Refuse(502, "Bad Gateway")][round % 3];
-        phone.inject("getUpdates", &[mishap][..usize::from(round % 4 == 0)]);
+        let fault = [Fault::Hang, Fault::LoseAnswer, Fault::Refuse(502, "Bad Gateway")][round % 3];
+        phone.inject("getUpdates", &[fault][..usize::from(round % 4 == 0)]);
         let peek = || spawn(&mut away.command(&names[round % 10], &["wait", "--peek"]));
         let mut pollers = [if rng.bool() { watch(&away) } else { peek() }, peek()];
         for _ in 0..3 {
@@ -178,7 +178,7 @@ fn a_webhook_a_blocked_bot_and_a_bad_token_name_their_fix_and_never_the_token() 
     }
 
     away.scratch.set("TELEGRAM_BOT_TOKEN", &format!("bot{TOKEN}"));
-    away.phone.inject("sendMessage", &[Mishap::Refuse(400, "Bad Request: no route for {path}")]);
+    away.phone.inject("sendMessage", &[Fault::Refuse(400, "Bad Request: no route for {path}")]);
     let echoed = away.msg(&["send", "hi"]);
     says(&echoed, "message", &["no route for /bot7000000001:…/sendMessage"]);
     keeps_the_secret(&away, &echoed.to_string());
@@ -188,7 +188,7 @@ fn a_webhook_a_blocked_bot_and_a_bad_token_name_their_fix_and_never_the_token() 
 #[test]
 fn an_outage_is_reported_and_not_hammered() {
     let away = over_telegram(true).opened();
-    away.phone.inject("getUpdates", &[Mishap::Refuse(502, "Bad Gateway"); 1000]);
+    away.phone.inject("getUpdates", &[Fault::Refuse(502, "Bad Gateway"); 1000]);
     let (polls, started) = (away.phone.calls("getUpdates").len(), std::time::Instant::now());
     says(&away.msg(&["wait", "--timeout", "2"]), "problem", &["HTTP 502"]);
     assert!(away.phone.calls("getUpdates").len() - polls <= 3 + started.elapsed().as_secs() as usize);
@@ -202,7 +202,7 @@ fn a_return_does_not_count_on_a_long_poll_that_is_dead() {
         let away = over_telegram(true).opened();
         let (phone, watch) = (&away.phone, watch(&away));
         until("the watch long-polls", || phone.is_long_polled());
-        phone.inject("getUpdates", &[Mishap::Hang; 2][..dead_polls]);
+        phone.inject("getUpdates", &[Fault::Hang; 2][..dead_polls]);
         let polls = phone.calls("getUpdates").len();
         phone.reply("first");
         until("its next poll is made", || phone.calls("getUpdates").len() > polls);
@@ -220,7 +220,7 @@ fn what_is_stored_does_not_hide_a_poll_that_fails_at_the_return() {
     away.phone.beside(&mine, "yes");
     away.at("api", &["open"]);
     away.phone.beside(&mine, "NO, wait");
-    away.phone.inject("getUpdates", &[Mishap::Refuse(502, "Bad Gateway"); 1000]);
+    away.phone.inject("getUpdates", &[Fault::Refuse(502, "Bad Gateway"); 1000]);
     let brief = away.scratch.run(&["back"]).ok();
     assert!(brief.contains("your reply \"yes\"") && brief.contains("could not look"), "{brief}");
 }
@@ -232,4 +232,28 @@ fn a_thread_that_moves_away_takes_its_last_replies_along() {
     away.ask("Deploy?");
     away.phone.reply("NO");
     assert_eq!(verdicts(&away.msg(&["open", "--transport", "slack"])), ["NO -> Deploy?"]);
+}
+
+#[test]
+fn a_quote_of_a_post_whose_sender_has_not_stored_it_yet_reaches_that_session() {
+    let away = over_telegram(false).opened();
+    let phone = &away.phone;
+    away.at("api", &["open"]);
+    phone.inject("sendMessage", &[Fault::AnswerWhenReleased]);
+    let asking = away.start(&["ask", "Drop it?", "--timeout", "0"]);
+    until("the question shows", || phone.posts().concat().contains("Drop it?"));
+    phone.quote(&phone.post("Drop it?"), "no");
+
+    let other = spawn(&mut away.command("api", &["wait", "--timeout", "0"]));
+    until("the other session has read the quote", || {
+        let chat = away.scratch.read("home/.afkswitch/threads/chat-telegram.json");
+        chat.contains("\"text\": \"no\"")
+    });
+    // Routing that did not wait would be over well within this time.
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    phone.release_answers();
+    assert_eq!(gist(&finish(other).json()), "timeout");
+    let mut replies = verdicts(&finish(asking).json());
+    replies.extend(verdicts(&away.look()));
+    assert_eq!(replies, ["no -> Drop it?"]);
 }

@@ -21,7 +21,7 @@ const RING: &str = "run `afkswitch msg wait --timeout 0`";
 const HOW: &str = "NAME: text reaches one session, and all: text reaches each. status gives the brief. pause and resume apply to all.";
 
 /// A machine whose human is away. Each session's id is its worktree's name.
-struct Night<P = Slack> {
+struct WatchFixture<P = Slack> {
     sessions: Sessions,
     phone: P,
     watch: Option<Child>,
@@ -31,7 +31,7 @@ struct Night<P = Slack> {
     seen: usize,
 }
 
-impl Night {
+impl WatchFixture {
     /// Each session is idle, after a turn that ended before the absence.
     fn with(sessions: &[(&str, Dialect)]) -> Self {
         Self::over(sessions, |scratch| {
@@ -43,10 +43,10 @@ impl Night {
     }
 
     fn watched(sessions: &[(&str, Dialect)]) -> Self {
-        let mut night = Self::with(sessions);
-        night.start();
-        night.posts(1);
-        night
+        let mut fixture = Self::with(sessions);
+        fixture.start();
+        fixture.posts(1);
+        fixture
     }
 
     /// The next `count` posts and any after them, without the sentinel or a thread's tag. "! " marks one that rings.
@@ -79,7 +79,7 @@ impl Night {
     }
 }
 
-impl<P: Phone> Night<P> {
+impl<P: Phone> WatchFixture<P> {
     fn over(named: &[(&str, Dialect)], phone: impl FnOnce(&mut Scratch) -> P) -> Self {
         let mut sessions = Sessions::away();
         named.iter().for_each(|&(id, host)| sessions.add(id, "idle", Turns::new(host).at(EARLIER).turn("Old words.")));
@@ -155,13 +155,13 @@ impl<P: Phone> Night<P> {
     }
 }
 
-impl<P> Night<P> {
+impl<P> WatchFixture<P> {
     fn kill(&mut self) {
         self.watch.take().into_iter().for_each(super::kill);
     }
 }
 
-impl<P> Drop for Night<P> {
+impl<P> Drop for WatchFixture<P> {
     fn drop(&mut self) {
         self.kill();
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{HOW, Night, RING};
+use super::{HOW, RING, WatchFixture};
 use crate::support::records::Dialect::Claude;
 use crate::support::{AFKSWITCH, HOOK, Ran, Reply, Scratch, finish, has, run, spawn, until};
 
@@ -12,9 +12,9 @@ const SETTINGS: &str = "home/.claude/settings.json";
 const RULES: &str = "home/.codex/rules/afkswitch.rules";
 
 /// As the release without a watch in its rules, or a ring in its hooks, left a machine.
-fn set_up_before() -> Night {
-    let night = Night::with(&[("api", Claude)]);
-    let (scratch, verbs) = (night.scratch(), ["open", "send", "ask", "wait", "close"]);
+fn set_up_before() -> WatchFixture {
+    let fixture = WatchFixture::with(&[("api", Claude)]);
+    let (scratch, verbs) = (fixture.scratch(), ["open", "send", "ask", "wait", "close"]);
     scratch.link(AFKSWITCH, "bin/afkswitch");
     scratch.link(HOOK, "bin/presence-hook");
     std::fs::remove_file(scratch.path(MESSAGING)).unwrap();
@@ -31,13 +31,13 @@ fn set_up_before() -> Night {
         RULES,
         format!("{comment}\nprefix_rule(pattern=[\"afkswitch\", \"msg\", {verbs:?}], decision=\"allow\")\n"),
     );
-    night
+    fixture
 }
 
 #[test]
 fn an_earlier_setup_is_told_the_one_command_and_nothing_is_allowed_without_a_yes() {
-    let night = set_up_before();
-    let scratch = night.scratch();
+    let fixture = set_up_before();
+    let scratch = fixture.scratch();
     let typed = scratch.slash("afk", "");
     assert!(!typed.context.contains(START), "the model would stall at a dialog");
     for told in [typed.message, scratch.run(&["afk"]).ok(), scratch.run(&["doctor"]).failed()] {
@@ -62,59 +62,59 @@ fn an_earlier_setup_is_told_the_one_command_and_nothing_is_allowed_without_a_yes
 
 #[test]
 fn a_typed_afk_and_next_ask_for_a_watch_only_where_one_is_wanted_and_none_runs() {
-    let mut night = set_up_before();
-    night.scratch().run(&["msg", "allow", "--yes"]).ok();
-    let asks = |night: &Night| {
-        let next = night.msg("api", &["send", "a milestone"])["next"].take();
-        [&*night.scratch().slash("afk", "").context, next.as_str().unwrap()].map(|told| told.contains(START))
+    let mut fixture = set_up_before();
+    fixture.scratch().run(&["msg", "allow", "--yes"]).ok();
+    let asks = |fixture: &WatchFixture| {
+        let next = fixture.msg("api", &["send", "a milestone"])["next"].take();
+        [&*fixture.scratch().slash("afk", "").context, next.as_str().unwrap()].map(|told| told.contains(START))
     };
-    assert_eq!(asks(&night), [true; 2]);
-    let typed = night.scratch().slash("afk", "");
+    assert_eq!(asks(&fixture), [true; 2]);
+    let typed = fixture.scratch().slash("afk", "");
     has(&typed.message, &["will start the watch"]);
     assert!(!typed.message.contains("Nobody is listening"));
     let prompt = json!({"hook_event_name": "UserPromptSubmit", "prompt": "$afk"}).to_string();
-    let codex = Reply::parse(&run(&mut night.scratch().command(&["slash", "--host", "codex"]), prompt).ok());
+    let codex = Reply::parse(&run(&mut fixture.scratch().command(&["slash", "--host", "codex"]), prompt).ok());
     has(&codex.context, &[START, "exec_command"]);
 
-    night.scratch().write(MESSAGING, r#"{"transport": "slack", "watch": false}"#);
-    assert_eq!(asks(&night), [false; 2]);
-    has(&night.scratch().slash("afk", "").message, &["Nobody is listening", "afkswitch msg watch"]);
-    night.scratch().write(MESSAGING, r#"{"transport": "slack", "watch": "never"}"#);
-    assert_eq!(asks(&night), [false; 2]);
-    has(&night.scratch().run(&["afk"]).ok(), &["`watch`", "true or false"]);
-    night.scratch().write(MESSAGING, r#"{"transport": "slack"}"#);
-    night.sessions.scratch.set("CLAUDE_CODE_SESSION_ATTENDED", "0");
-    assert_eq!(asks(&night), [false; 2]);
-    night.sessions.scratch.env.remove("CLAUDE_CODE_SESSION_ATTENDED");
+    fixture.scratch().write(MESSAGING, r#"{"transport": "slack", "watch": false}"#);
+    assert_eq!(asks(&fixture), [false; 2]);
+    has(&fixture.scratch().slash("afk", "").message, &["Nobody is listening", "afkswitch msg watch"]);
+    fixture.scratch().write(MESSAGING, r#"{"transport": "slack", "watch": "never"}"#);
+    assert_eq!(asks(&fixture), [false; 2]);
+    has(&fixture.scratch().run(&["afk"]).ok(), &["`watch`", "true or false"]);
+    fixture.scratch().write(MESSAGING, r#"{"transport": "slack"}"#);
+    fixture.sessions.scratch.set("CLAUDE_CODE_SESSION_ATTENDED", "0");
+    assert_eq!(asks(&fixture), [false; 2]);
+    fixture.sessions.scratch.env.remove("CLAUDE_CODE_SESSION_ATTENDED");
 
-    night.start();
-    until("it listens", || night.scratch().run(&["status", "--json"]).json()["listening"] == true);
-    assert_eq!(asks(&night), [false; 2]);
-    has(&night.scratch().run(&["afk"]).ok(), &["The watch is listening to your phone over slack."]);
-    has(&night.scratch().run(&["doctor"]).stdout, &["ok      msg: the watch is listening"]);
-    has(night.msg("api", &["wait", "--timeout", "0"])["next"].as_str().unwrap(), &["a reply will wake you"]);
-    has(&night.scratch().run(&["afk", "--watch"]).ok(), &["The watch is listening"]);
+    fixture.start();
+    until("it listens", || fixture.scratch().run(&["status", "--json"]).json()["listening"] == true);
+    assert_eq!(asks(&fixture), [false; 2]);
+    has(&fixture.scratch().run(&["afk"]).ok(), &["The watch is listening to your phone over slack."]);
+    has(&fixture.scratch().run(&["doctor"]).stdout, &["ok      msg: the watch is listening"]);
+    has(fixture.msg("api", &["wait", "--timeout", "0"])["next"].as_str().unwrap(), &["a reply will wake you"]);
+    has(&fixture.scratch().run(&["afk", "--watch"]).ok(), &["The watch is listening"]);
 }
 
 #[test]
 fn while_the_human_is_present_a_terminals_watch_waits_and_a_sessions_ends() {
-    let mut night = Night::with(&[]);
-    night.scratch().run(&["back", "-q"]).ok();
-    let late = run(night.scratch().command(&["msg", "watch"]).env("CODEX_THREAD_ID", "own"), "").ok();
+    let mut fixture = WatchFixture::with(&[]);
+    fixture.scratch().run(&["back", "-q"]).ok();
+    let late = run(fixture.scratch().command(&["msg", "watch"]).env("CODEX_THREAD_ID", "own"), "").ok();
     assert_eq!(late, "The human is present, so there is nothing to watch.\n");
-    night.start();
-    until("it waits", || night.scratch().run(&["status", "--json"]).json()["listening"] == true);
-    assert_eq!(night.phone.posts(None), [""; 0]);
-    night.scratch().run(&["afk", "-q"]).ok();
-    assert_eq!(night.posts(1), [format!("Watching. No session is running. {HOW}")]);
-    assert_eq!(night.back()[0], "You are not marked away. Watching starts when you leave.");
+    fixture.start();
+    until("it waits", || fixture.scratch().run(&["status", "--json"]).json()["listening"] == true);
+    assert_eq!(fixture.phone.posts(None), [""; 0]);
+    fixture.scratch().run(&["afk", "-q"]).ok();
+    assert_eq!(fixture.posts(1), [format!("Watching. No session is running. {HOW}")]);
+    assert_eq!(fixture.back()[0], "You are not marked away. Watching starts when you leave.");
     has(&Scratch::new().run(&["afk", "--watch"]).failed(), &["Away since", "msg setup"]);
 }
 
 #[test]
 fn the_ring_hook_wakes_only_for_its_own_unread_reply_and_is_otherwise_silent() {
-    let night = Night::with(&[]);
-    let scratch = night.scratch();
+    let fixture = WatchFixture::with(&[]);
+    let scratch = fixture.scratch();
     let ring = |payload: &str| run(&mut scratch.command(&["msg", "ring", "--host", "claude"]), payload);
     let changed = |id: Value, file: &str| {
         let file = scratch.path(&format!("home/.afkswitch/rings/{file}"));
