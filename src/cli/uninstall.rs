@@ -12,6 +12,7 @@ use crate::presence::state;
 use crate::sys::env;
 use crate::sys::error::Result;
 
+/// The flags of `afkswitch uninstall`.
 #[derive(clap::Args)]
 pub struct UninstallArguments {
     #[command(flatten)]

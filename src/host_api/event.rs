@@ -27,6 +27,7 @@ impl Hooks {
     }
 }
 
+/// The moment in a session at which the hook runs.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Event {
     Start(Start),
@@ -38,6 +39,7 @@ pub enum Event {
     NotOurs,
 }
 
+/// How a conversation began, which decides what it may already have been told.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Start {
     Fresh,
@@ -68,6 +70,7 @@ pub enum Audience {
     Subagent(Option<&'static Format>),
 }
 
+/// Which of our commands the human typed.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Slash {
     Afk,

@@ -6,6 +6,7 @@ use super::session::Sessions;
 use super::setup::Setup;
 use super::waking::Waking;
 
+/// A coding agent that we support: how to hook into it, install in it and find its sessions.
 pub struct Host {
     pub hooks: &'static Hooks,
     pub title: &'static str,

@@ -13,6 +13,7 @@ const MAX_PAYLOAD: usize = 65 << 20;
 /// Of one string's JSON. A valid note fits even if every character is escaped, so a cut one is refused as too long.
 const MAX_KEPT: usize = 32 * 1024;
 
+/// The top-level strings of the JSON object that a host gives a hook.
 #[derive(Default)]
 pub struct Payload {
     /// Keys and values as JSON strings. A value of another type has no entry.

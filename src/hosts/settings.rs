@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files;
 
+/// The settings files that apply here, each with its path, from the weakest to the strongest.
 pub struct Layers(Vec<(Utf8PathBuf, Value)>);
 
 impl Layers {

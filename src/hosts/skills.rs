@@ -3,6 +3,7 @@
 /// By this line the installer knows a single file as its own.
 pub const WRITTEN: &str = "Written by `afkswitch install`. `afkswitch uninstall` removes this file.";
 
+/// One of our commands, as its Markdown file describes it.
 pub struct Skill {
     pub name: &'static str,
     text: &'static str,

@@ -9,6 +9,7 @@ use super::shell::Shell;
 use crate::sys::env;
 use crate::sys::error::{Error, ErrorCode, Result};
 
+/// The absolute paths of our two programs, as they are written into a host's hooks.
 #[derive(Clone)]
 pub struct Programs {
     pub afkswitch: Utf8PathBuf,

@@ -27,6 +27,7 @@ pub const SINCE: &str = "2026-01-02T18:02:11+01:00";
 pub const AWKWARD_NOTE: &str =
     "it's \"late\"! $(touch pwned) `touch pwned` !`touch pwned` $HOME; \\n 🍝\n'; touch pwned; '";
 
+/// One test's machine: a temp folder with a home, a PATH and a repository, and the environment that points to them.
 pub struct Scratch {
     _dir: tempfile::TempDir,
     pub root: PathBuf,
@@ -206,6 +207,7 @@ impl Scratch {
     }
 }
 
+/// A hook's answer: the context for the model, and the message for the human.
 #[derive(Debug)]
 pub struct Reply {
     pub context: String,
@@ -223,6 +225,7 @@ impl Reply {
     }
 }
 
+/// How a program ended, and what it printed.
 #[derive(Debug)]
 pub struct Ran {
     pub code: Option<i32>,

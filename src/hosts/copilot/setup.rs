@@ -15,6 +15,7 @@ use crate::sys::{env, files};
 /// The host runs no hook for a command that is typed while it works, and hands the model the skill anyway.
 const MID_TURN: &str = "With no answer, also tell them that a command typed in the middle of a turn is never saved";
 
+/// Installs us in Copilot CLI, as a hook file of our own and two skills.
 pub struct HookFile;
 
 impl Setup for HookFile {

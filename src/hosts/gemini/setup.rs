@@ -16,6 +16,7 @@ use crate::sys::{env, files};
 
 const SHELL: Shell = if cfg!(windows) { Shell::PowerShell } else { Shell::System };
 
+/// Installs us in Gemini CLI, as an extension and two commands.
 pub struct Extension;
 
 impl Setup for Extension {

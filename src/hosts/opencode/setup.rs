@@ -15,6 +15,7 @@ const PLUGIN: &str = include_str!("../../../manifests/opencode/afkswitch.ts");
 /// Starts the one line of the plugin that differs between machines. The rest of that line is JSON.
 const SETTINGS: &str = "const INSTALLED: Installed = ";
 
+/// Installs us in opencode, as one TypeScript plugin.
 pub struct PluginFile;
 
 impl Setup for PluginFile {

@@ -49,6 +49,13 @@ fn every_model_call_is_told_while_away() {
 }
 
 #[test]
+fn the_hook_prints_an_empty_object_when_it_has_nothing_to_say() {
+    for (scratch, payload) in [(present(), "{}"), (present(), "no JSON"), (Scratch::new(), "{}")] {
+        assert_eq!(scratch.hook(&["--host", "antigravity"], payload), "{}\n");
+    }
+}
+
+#[test]
 fn a_typed_afk_is_saved_however_the_host_passes_it() {
     let prompt = format!("/afk {AWKWARD_NOTE}");
     let notice = json!({"source": "SYSTEM_SDK", "type": "EPHEMERAL_MESSAGE", "content": "from another hook"});
