@@ -42,7 +42,7 @@ impl Settings {
         });
         policy.sort();
         policy.insert(0, managed.join("managed-settings.json"));
-        let local = ".claude/settings.local.json";
+        let local = &Utf8Path::new(".claude").join("settings.local.json");
         let mut unreadable = Vec::new();
         let mut layers = |paths: Vec<Utf8PathBuf>, matters: bool| {
             let read = |path: Utf8PathBuf| {
@@ -54,7 +54,10 @@ impl Settings {
         Self {
             user: layers(vec![config.join("settings.json")], true),
             // The host goes on without a project's file that it cannot parse, and nothing of ours is in one.
-            project: layers(vec![start.join(".claude/settings.json"), root.join(local), start.join(local)], false),
+            project: layers(
+                vec![start.join(".claude").join("settings.json"), root.join(local), start.join(local)],
+                false,
+            ),
             managed: layers(policy, true),
             unreadable,
         }
@@ -108,7 +111,8 @@ impl Settings {
 
     /// Whether the host would load the module of the plugin with this id.
     pub fn loads_module(&self, plugin: &str) -> bool {
-        let is_banned = last(self.managed.iter(), "/allowManagedModsOnly").is_some_and(|(_, value)| *value != false);
+        let option = "/pluginConfigs/cc-plugin-sec-default@builtin/options/allowManagedModsOnly";
+        let is_banned = last(self.managed.iter(), option).is_some_and(|(_, value)| *value != false);
         !is_banned && self.obstacles(&[plugin.into()]).is_empty()
     }
 

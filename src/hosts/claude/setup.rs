@@ -19,8 +19,7 @@ use crate::sys::{env, files};
 
 /// The plugin as installed from this repository's marketplace.
 const MARKETPLACE_ID: &str = "afkswitch@afkswitch-rs";
-const FOLDER: &str = "skills/afkswitch";
-/// The name of the plugin in that folder when it only adds to the marketplace's.
+/// The name of the plugin in our folder when it only adds to the marketplace's.
 const EXTRAS: &str = "afkswitch-extras";
 
 /// The setup for Claude Code, which gets a plugin, and a second one for the phone.
@@ -58,7 +57,7 @@ impl Setup for Plugin {
         ];
         files.extend(modules::switch_files(&options.programs, is_main && options.switch));
         Ok(Layout {
-            hooks_file: path.join("hooks/claude.json"),
+            hooks_file: path.join("hooks").join("claude.json"),
             entries: None,
             files: Vec::new(),
             // The main plugin is removed last, since the folders that were made for it go with it once they are empty.
@@ -98,7 +97,7 @@ impl Setup for Plugin {
         configs.dedup();
         let mut rivals: Vec<_> =
             configs.iter().flat_map(|config| layout::rival_skills(&config.join("skills"))).collect();
-        let mut ours: Vec<_> = configs.iter().map(|config| config.join(FOLDER)).filter(|path| is_whole(path)).collect();
+        let mut ours: Vec<_> = configs.iter().map(|config| plugin_in(config)).filter(|path| is_whole(path)).collect();
         for id in marketplace_plugins() {
             let fix = format!("Run `claude plugin uninstall {id}`.");
             if id != MARKETPLACE_ID {
@@ -177,7 +176,7 @@ fn allow_rules(has_powershell: bool) -> String {
 
 /// Whether this folder holds our plugin, and not just the extras.
 fn is_whole(plugin: &Utf8Path) -> bool {
-    let manifest = files::read_json::<Value>(&plugin.join(".claude-plugin/plugin.json")).ok().flatten();
+    let manifest = files::read_json::<Value>(&plugin.join(".claude-plugin").join("plugin.json")).ok().flatten();
     layout::is_ours(plugin) && manifest.is_none_or(|manifest| manifest["name"] != EXTRAS)
 }
 
@@ -198,9 +197,13 @@ fn project_config() -> Result<Utf8PathBuf> {
     Ok(root.join(".claude"))
 }
 
+fn plugin_in(config: &Utf8Path) -> Utf8PathBuf {
+    config.join("skills").join("afkswitch")
+}
+
 fn plugin_folder(project: bool) -> Result<Utf8PathBuf> {
     let config = if project { project_config()? } else { folder()? };
-    Ok(config.join(FOLDER))
+    Ok(plugin_in(&config))
 }
 
 fn settings_file() -> Result<Utf8PathBuf> {
@@ -231,7 +234,7 @@ pub fn is_installed_from_marketplace() -> bool {
 /// Whether `afkswitch install` had covered `folder` by the time `started`.
 pub fn was_installed(cwd: &Utf8Path, started: SystemTime) -> bool {
     let configs = folder().into_iter().chain(cwd.ancestors().map(|folder| folder.join(".claude")));
-    configs.filter_map(|config| layout::installed_at(&config.join(FOLDER))).any(|at| at <= started)
+    configs.filter_map(|config| layout::installed_at(&plugin_in(&config))).any(|at| at <= started)
 }
 
 #[cfg(test)]

@@ -18,8 +18,10 @@ impl ConfigStack {
             None => "/etc/codex".into(),
         };
         let user = home.join("config.toml");
-        let project =
-            trusted_folders(&read_toml(&user)?)?.into_iter().rev().map(|folder| folder.join(".codex/config.toml"));
+        let project = trusted_folders(&read_toml(&user)?)?
+            .into_iter()
+            .rev()
+            .map(|folder| folder.join(".codex").join("config.toml"));
         let managed = ["managed_config.toml", "requirements.toml"].map(|name| system.join(name));
         let paths = [system.join("config.toml"), user].into_iter().chain(project).chain(managed);
         paths.map(|path| read_toml(&path).map(|config| (path, config))).collect::<Result<_>>().map(Self)

@@ -64,7 +64,7 @@ impl Setup for Skills {
 
     fn rivals(&self) -> Vec<Error> {
         let Ok(home) = folder() else { return Vec::new() };
-        let skills = [Ok(home.join("skills")), env::home().map(|user| user.join(".agents/skills"))];
+        let skills = [Ok(home.join("skills")), env::home().map(|user| user.join(".agents").join("skills"))];
         let mut rivals: Vec<_> = skills.iter().flatten().flat_map(|skills| layout::rival_skills(skills)).collect();
         let config = read_toml(&home.join("config.toml")).unwrap_or_default();
         for (id, plugin) in config["plugins"].as_object().into_iter().flatten() {
@@ -94,7 +94,7 @@ impl Setup for Skills {
 
     fn rules(&self) -> Result<Option<Rules>> {
         let text = include_str!("../../../manifests/codex/afkswitch.rules");
-        Ok(Some(Rules { path: folder()?.join("rules/afkswitch.rules"), text }))
+        Ok(Some(Rules { path: folder()?.join("rules").join("afkswitch.rules"), text }))
     }
 }
 
