@@ -1,5 +1,7 @@
 //! A parsed message as lines of plain text, which is what the rules for questions and decisions work on.
 
+use unicode_width::UnicodeWidthStr;
+
 use super::markdown::{Block, BlockKind};
 
 /// Stands in [`Line::prose`] for each byte that is not the writer's own prose.
@@ -36,6 +38,16 @@ pub enum LineKind {
 impl Line {
     pub fn is_item(&self) -> bool {
         matches!(self.kind, LineKind::Item(_))
+    }
+
+    /// Whether it is in a paragraph of the message itself, outside any list or quotation.
+    pub fn is_prose(&self) -> bool {
+        self.kind == LineKind::Prose && self.depth == 0 && !self.is_quoted
+    }
+
+    /// Whether it is a few words that only introduce what follows, such as "Options:".
+    pub fn is_lead_in(&self) -> bool {
+        self.is_prose() && self.text.ends_with([':', '：']) && self.text.width() < 40
     }
 
     /// The text, after its marker if it has one.
@@ -101,7 +113,7 @@ fn with_written_marker(line: Line) -> Line {
 }
 
 /// The length of a marker such as "•", "B)", "(2)", "3、" or "Option 1:" at the start of `text`.
-fn marker_length(text: &str) -> Option<usize> {
+pub fn marker_length(text: &str) -> Option<usize> {
     if let Some(bullet) = ["• ", "– ", "・"].into_iter().find(|bullet| text.starts_with(bullet)) {
         return Some(bullet.trim_end().len());
     }

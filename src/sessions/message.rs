@@ -45,7 +45,8 @@ fn summary(lines: &[Line]) -> String {
             continue;
         }
         if !joined.is_empty() {
-            let is_wrapped = line.kind == LineKind::Prose && line.text.starts_with(char::is_lowercase);
+            let is_wrapped =
+                line.kind == LineKind::Prose && !line.starts_block && line.text.starts_with(char::is_lowercase);
             let is_punctuated = joined.ends_with(['.', '!', '?', ':', ';', ',', '…', '。', '！', '？', '：', '～']);
             joined += if is_punctuated || is_wrapped { " " } else { "; " };
         }

@@ -14,6 +14,7 @@ mod lines;
 pub mod listing;
 pub mod markdown;
 pub mod message;
+mod options;
 mod question;
 pub mod render;
 pub mod report;

@@ -12,20 +12,33 @@ use super::records::Dialect;
 pub const DURING: &str = "2026-01-02T19:00:00Z";
 pub const EARLIER: &str = "2026-01-02T16:00:00Z";
 
+/// A transcript under construction.
 #[derive(Clone)]
 pub struct Turns {
     pub host: Dialect,
     pub text: String,
     at: String,
+    /// What drives a Claude Code session: "cli" is a terminal.
+    entrypoint: String,
 }
 
 impl Turns {
     pub fn new(host: Dialect) -> Self {
-        Self { host, text: String::new(), at: DURING.into() }
+        Self { host, text: String::new(), at: DURING.into(), entrypoint: "cli".into() }
     }
 
     pub fn at(self, at: &str) -> Self {
         Self { at: at.into(), ..self }
+    }
+
+    pub fn driven_by(self, entrypoint: &str) -> Self {
+        Self { entrypoint: entrypoint.into(), ..self }
+    }
+
+    /// Adds a record, with the current time.
+    pub fn record(self, mut record: Value) -> Self {
+        record["timestamp"] = json!(self.at);
+        self.raw(&format!("{record}\n"))
     }
 
     pub fn raw(mut self, lines: &str) -> Self {
@@ -36,7 +49,7 @@ impl Turns {
     /// Adds the first record for Claude Code, or the payload of the second for Codex.
     fn add(self, mut claude: Value, kind: &str, payload: Value) -> Self {
         claude["timestamp"] = json!(self.at);
-        claude["entrypoint"] = json!("cli");
+        claude["entrypoint"] = json!(self.entrypoint);
         let codex = json!({"timestamp": self.at, "type": kind, "payload": payload});
         let line = if self.host == Dialect::Claude { claude } else { codex };
         self.raw(&format!("{line}\n"))
@@ -79,8 +92,44 @@ impl Turns {
         self.add(json!({"type": "system", "subtype": "turn_duration"}), "event_msg", json!({"type": "task_complete"}))
     }
 
+    /// Says the last words of a turn. Only a terminal session of Claude Code records the turn's end apart from them.
+    pub fn finish(self, words: &str) -> Self {
+        if self.host == Dialect::Codex || self.entrypoint == "cli" {
+            return self.say(words).over();
+        }
+        let message =
+            json!({"role": "assistant", "stop_reason": "end_turn", "content": [{"type": "text", "text": words}]});
+        self.add(json!({"type": "assistant", "message": message}), "", Value::Null)
+    }
+
+    /// Starts a subagent in the background.
+    pub fn launch(self, agent: &str) -> Self {
+        let tool = if self.host == Dialect::Claude { "Agent" } else { "spawn_agent" };
+        let content = json!([{"type": "tool_result", "tool_use_id": agent, "content": "Async agent launched."}]);
+        let launched = json!({"isAsync": true, "status": "async_launched", "agentId": agent});
+        self.call(agent, tool, json!({"description": "a part"})).add(
+            json!({"type": "user", "message": {"content": content}, "toolUseResult": launched}),
+            "response_item",
+            json!({"type": "function_call_output", "call_id": agent, "output": "{}"}),
+        )
+    }
+
+    /// A prompt that no human typed. `origin` is Claude Code's word for its source. Codex has only its queue.
+    pub fn woken(self, origin: &str, text: &str) -> Self {
+        let started = json!({"type": "task_started", "turn_attribution": {"turn_trigger": "queue"}});
+        let prompt = if self.host == Dialect::Codex { self.host.prompt(text, &self.at) } else { String::new() };
+        self.add(json!({"type": "user", "turnOrigin": origin, "message": {"content": text}}), "event_msg", started)
+            .raw(&prompt)
+    }
+
+    /// A script for the `exec` tool, as Codex's default model writes them.
+    pub fn script(self, id: &str, source: &str) -> Self {
+        let call = json!({"type": "custom_tool_call", "call_id": id, "name": "exec", "input": source});
+        self.record(json!({"type": "response_item", "payload": call}))
+    }
+
     pub fn turn(self, words: &str) -> Self {
-        self.prompt("go").say(words).over()
+        self.prompt("go").finish(words)
     }
 
     pub fn fail(self, error: &str) -> Self {

@@ -51,6 +51,11 @@ fn a_closing_question_is_found_with_its_options() {
 fn a_question_comes_with_what_it_is_about() {
     for (message, expected) in [
         (
+            "### Option A: patch it\nQuick.\n\n- a\n- b\n\n### Option B: rewrite it\nSlow.\n\nWhich do you want?",
+            "Which do you want?\nOption A: patch it\nOption B: rewrite it",
+        ),
+        ("Tests pass.\n\nThe old table still has 3 rows.\n\nDrop it?", "Drop it?\nThe old table still has 3 rows."),
+        (
             "Two ways:\n\n**1. Batches** - slow\n\n**2. At once** - locks\n\nWhich one?",
             "Which one?\n1. Batches - slow\n2. At once - locks",
         ),
@@ -61,7 +66,7 @@ fn a_question_comes_with_what_it_is_about() {
         ),
         (
             "It is fixed. The cache is never cleared, though. Want me to add that?",
-            "Want me to add that?\nThe cache is never cleared, though.",
+            "Want me to add that?\nIt is fixed. The cache is never cleared, though.",
         ),
         ("The new schema is in `db.sql`.\n\n- a\n- b\n\nLook right?", "Look right?\nThe new schema is in db.sql. a; b"),
     ] {
