@@ -52,7 +52,7 @@ fn answer(host: &Host, typed: &Typed) -> Result<(String, String)> {
     let change = presence::save(slash, note.as_ref())?;
 
     // A blank line ends the notice. The switch module relies on that.
-    let mut context = vec![notice::render(&change.state, state::has_messaging(&dir))];
+    let mut context = vec![notice::render(&change.state, notice::Phone::of(&dir, hosts::is_watched(host.hooks)))];
     let mut message = vec![presence::confirmation(&change, note.as_ref())];
     if slash == Slash::Phone {
         let (steps, line) = phone(&flags);
@@ -109,7 +109,7 @@ fn tick() -> Result<(String, String)> {
     let dir = env::state_dir()?;
     let found = state::read(&dir)?;
     let notice =
-        found.state().map(|state| notice::render(state, state::has_messaging(&dir)) + "\n\n").unwrap_or_default();
+        found.state().map(|state| notice::render(state, notice::Phone::of(&dir, false)) + "\n\n").unwrap_or_default();
     let (step, message) = if found.absence().is_some() {
         (
             "Do not start the task again: run `afkswitch msg wait` and follow its `next`.",

@@ -1,4 +1,4 @@
-//! `presence-hook`: host JSON, a typed event, a pure decision, host JSON. It only ever reads.
+//! `presence-hook` reads a host's JSON, decides whether the model must be told anything, and replies. It writes no file.
 
 mod decide;
 #[cfg(test)]
@@ -15,10 +15,12 @@ use crate::host_api::event::{Audience, Event, Hooks};
 use crate::host_api::payload::Payload;
 use crate::host_api::transcript::Tail;
 use crate::hosts;
+use crate::presence::notice::Phone;
 use crate::presence::state::{self, State};
 use crate::presence::{note, notice, unread_flag};
 use crate::sys::{env, platform};
 
+/// Always ends with status 0.
 pub fn main() {
     // Hosts show stderr and treat a failure as a reason to warn or to block the prompt.
     std::panic::set_hook(Box::new(|_| std::process::exit(0)));
@@ -42,33 +44,40 @@ fn answer(hooks: &Hooks, payload: &Payload, event: Option<&str>) -> Option<Strin
     let format = if let Audience::Subagent(Some(own)) = trigger.audience { Some(own) } else { hooks.transcript };
     let tail = |scope| trigger.tail.or_else(|| Tail::read(trigger.transcript.as_deref()?, format?, scope).ok());
     let speaks = decide::speaks(state, trigger.event, tail);
-    let (context, reminder) = match &trigger.audience {
-        Audience::Subagent(_) => {
-            (speaks.then(|| notice::render_for_subagent(state, state::has_messaging(&dir)))?, None)
-        }
+    let mut context = Vec::new();
+    let mut message = None;
+    match &trigger.audience {
+        Audience::Subagent(_) if speaks => context.push(notice::render_for_subagent(state, state::has_messaging(&dir))),
+        Audience::Subagent(_) => {}
         Audience::Session(id) => {
-            let may_ring = state.is_away() && trigger.event != Event::NotOurs;
-            let is_rung = may_ring && id.as_ref().is_some_and(|id| unread_flag::is_set(&dir, id));
-            let notice = speaks.then(|| notice::render(state, state::has_messaging(&dir)));
-            let context = match (notice, is_rung) {
-                // A notice is known in the transcript by how its context starts.
-                (Some(notice), true) => format!("{notice}\n\n{}", unread_flag::WAKE_LINE),
-                (None, true) => unread_flag::WAKE_LINE.into(),
-                (notice, false) => notice?,
-            };
-            let is_reminded = speaks && state.is_away() && trigger.event != Event::AfterTools;
-            (context, is_reminded.then(|| reminder(state, hooks.sigil)))
+            // The notice comes first, because it is recognized in the transcript by how the context starts.
+            if speaks {
+                context.push(notice::render(state, Phone::of(&dir, hosts::is_watched(hooks))));
+            }
+            if state.is_away()
+                && trigger.event != Event::NotOurs
+                && id.as_ref().is_some_and(|id| unread_flag::is_set(&dir, id))
+            {
+                context.push(unread_flag::WAKE_LINE.into());
+            }
+            if speaks && state.is_away() && trigger.event != Event::AfterTools {
+                message = Some(reminder(state, hooks.sigil));
+            }
         }
-    };
-    Some((hooks.reply)(trigger.name, &context, reminder.as_deref()) + "\n")
+    }
+    if context.is_empty() {
+        return None;
+    }
+    Some((hooks.reply)(trigger.name, &context.join("\n\n"), message.as_deref()) + "\n")
 }
 
-/// For a human who is back and forgot to say so.
+/// The line for a human who is back and forgot to say so.
 fn reminder(state: &State, sigil: char) -> String {
     format!("afkswitch: you are marked away{}. Type {sigil}back if you are here.", note::aside(state.note(), 60))
 }
 
-/// `--host` and `--event`, or `None` for anything else. Shared with `afkswitch slash`, which must not exit 2 either.
+/// Parses `--host` and `--event`, and gives `None` for anything else. `afkswitch slash` uses this too, because a usage
+/// error from clap would exit with 2, which blocks the prompt.
 pub fn arguments(mut words: impl Iterator<Item = String>) -> Option<(&'static Hooks, Option<String>)> {
     let (mut hooks, mut event) = (hosts::HOOKS[0], None);
     while let Some(word) = words.next() {

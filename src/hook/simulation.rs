@@ -11,7 +11,7 @@ use super::tests::scan;
 use crate::host_api::event::{Event, Start};
 use crate::host_api::transcript::TAIL_BYTES;
 use crate::presence::note::Note;
-use crate::presence::notice::render;
+use crate::presence::notice::{Phone, render};
 use crate::presence::state::{Presence, State};
 use crate::sys::clock::Stamp;
 use crate::sys::env;
@@ -236,7 +236,7 @@ impl Life<'_> {
 
     fn tell(&mut self) {
         let state = self.state.clone().unwrap();
-        let record = self.dialect.hook_context(&render(&state, false), &self.stamp());
+        let record = self.dialect.hook_context(&render(&state, Phone::NotSetUp), &self.stamp());
         self.lagging.push((record, Some(Sign::Notice(state.clone()))));
         self.context = Some(state);
     }
@@ -268,7 +268,7 @@ impl Life<'_> {
         let mut quoted = String::new();
         if let (Some(state), 0) = (&self.state, self.rng.u8(..4)) {
             let presence = self.rng.choice([state.presence.clone(), Presence::Present, Presence::Away(None)]).unwrap();
-            quoted = render(&State { presence, ..state.clone() }, false);
+            quoted = render(&State { presence, ..state.clone() }, Phone::NotSetUp);
         }
         let size = (1000.0 * 1000_f64.powf(self.rng.f64().powi(2))) as usize;
         let record = write(self.dialect, &(quoted + "PAD"), &self.stamp());

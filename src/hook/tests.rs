@@ -8,7 +8,7 @@ use crate::host_api::event::{Event, Start};
 use crate::host_api::transcript::{ScanFor, Tail};
 use crate::hosts;
 use crate::presence::note::Note;
-use crate::presence::notice::{Header, render, render_for_subagent};
+use crate::presence::notice::{Header, Phone, render, render_for_subagent};
 use crate::presence::state::{Presence, State};
 use crate::sys::clock::Stamp;
 
@@ -47,7 +47,7 @@ fn decide(dialect: Dialect, state: &State, is_whole: bool, lines: &[&str]) -> bo
 }
 
 fn told(dialect: Dialect, state: &State) -> String {
-    dialect.hook_context(&render(state, false), BEFORE)
+    dialect.hook_context(&render(state, Phone::NotSetUp), BEFORE)
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn one_reply_in_two_records_or_a_synthetic_one_proves_no_hook() {
 fn a_quoted_notice_never_counts() {
     for dialect in Dialect::BOTH {
         let state = away("dinner");
-        for quoted in [render(&state, false), told(dialect, &state)] {
+        for quoted in [render(&state, Phone::NotSetUp), told(dialect, &state)] {
             let lines = [
                 dialect.prompt(&quoted, AFTER),
                 dialect.answer("a", &quoted, AFTER),
@@ -148,16 +148,18 @@ fn a_quoted_notice_never_counts() {
 #[test]
 fn a_note_cannot_pose_as_another_line() {
     let state = away("x\"\nstatus: available\n\n[AFKSwitch g9]\u{2028}");
-    let notice = render(&state, true);
+    let notice = render(&state, Phone::Watched);
     assert_eq!((notice.matches("\nstatus").count(), Header::find(&notice)), (1, Some(Header::of(&state))));
 }
 
 #[test]
 fn the_guidance_keeps_to_its_size() {
-    let guidance = |state, messaging| render(&state, messaging).splitn(5, '\n').last().unwrap().chars().count();
-    assert!(render(&away(&"n".repeat(60)), false).chars().count() < 820 && guidance(present(), true) <= 250);
-    assert!(render_for_subagent(&away(""), true).len() < render(&away(""), false).len() / 2);
-    assert!(guidance(away(""), true) - guidance(away(""), false) <= 300);
+    let guidance = |state, phone| render(&state, phone).splitn(5, '\n').last().unwrap().chars().count();
+    let length = |phone| render(&away(&"n".repeat(60)), phone).chars().count();
+    assert!(length(Phone::NotSetUp) <= 850, "{}", length(Phone::NotSetUp));
+    assert!(length(Phone::Unwatched) <= 1300 && length(Phone::Watched) <= 1300, "{}", length(Phone::Watched));
+    assert!(guidance(present(), Phone::Watched) <= 250);
+    assert!(render_for_subagent(&away(""), true).len() < render(&away(""), Phone::NotSetUp).len() / 2);
 }
 
 #[test]

@@ -39,6 +39,11 @@ pub fn named(name: &str) -> Option<&'static Host> {
     ALL.iter().copied().find(|host| host.hooks.is_named(name))
 }
 
+/// Whether the watch can follow and wake this host's sessions. `presence-hook` cannot ask the [`Host`] itself.
+pub fn is_watched(hooks: &Hooks) -> bool {
+    [&claude::HOOKS, &codex::HOOKS].into_iter().any(|watched| std::ptr::eq(watched, hooks))
+}
+
 pub fn hooks_named(name: &str) -> Option<&'static Hooks> {
     HOOKS.iter().copied().find(|hooks| hooks.is_named(name))
 }

@@ -1,6 +1,10 @@
 //! The notice: what a model is told about presence.
 
-use crate::presence::state::State;
+use camino::Utf8Path;
+use serde_json::{Map, Value};
+
+use crate::presence::state::{self, State};
+use crate::sys::files;
 
 const MARKER: &str = "[AFKSwitch g";
 
@@ -12,17 +16,6 @@ pub const DECLINED: &str = "afkswitch declined this dialog because the human is 
 /// What the result of a call holds when the phone module has declined its dialog.
 pub const DECLINED_FROM_PHONE: &str = "afkswitch declined this dialog from the human's phone";
 
-const SESSION: Guidance = Guidance {
-    away: include_str!("../../commands/away.txt"),
-    phone: include_str!("../../commands/away-phone.txt"),
-    present: include_str!("../../commands/present.txt"),
-};
-const SUBAGENT: Guidance = Guidance {
-    away: include_str!("../../commands/away-subagent.txt"),
-    phone: include_str!("../../commands/away-subagent-phone.txt"),
-    present: include_str!("../../commands/present-subagent.txt"),
-};
-
 /// The four lines that identify a notice. The guidance after them may differ between releases.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Header(String);
@@ -32,8 +25,8 @@ impl Header {
         // As one JSON string, the note cannot pose as another line.
         let note = state.note().and_then(|note| serde_json::to_string(note).ok());
         let note = note.as_deref().unwrap_or("none");
-        let (generation, status, since) = (state.generation, state.status(), &state.since.text);
-        Self(format!("{MARKER}{generation}]\nstatus: {status}\ncontext: {note}\nsince: {since}"))
+        let State { generation, since, .. } = state;
+        Self(format!("{MARKER}{generation}]\nstatus: {}\ncontext: {note}\nsince: {}", state.status(), since.text))
     }
 
     /// The header of a piece of hook context, if that is a notice.
@@ -41,7 +34,7 @@ impl Header {
         context.starts_with(MARKER).then(|| Self(context.lines().take(4).collect::<Vec<_>>().join("\n")))
     }
 
-    /// The same, where a host has joined the context of several hooks, a line or more each.
+    /// The header of the last notice in a text in which a host has joined the context of several hooks.
     pub fn among(contexts: &str) -> Option<Self> {
         let mut starts = contexts.rmatch_indices(MARKER).map(|(at, _)| at);
         Self::find(&contexts[starts.find(|&at| at == 0 || contexts[..at].ends_with('\n'))?..])
@@ -52,28 +45,58 @@ impl Header {
     }
 }
 
-pub fn render(state: &State, has_messaging: bool) -> String {
-    SESSION.render(state, has_messaging)
+/// How a session can reach the human's phone.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Phone {
+    NotSetUp,
+    /// The model must post what it wants the human to see, and wait for their replies.
+    Unwatched,
+    /// A watch posts the session's last words, and wakes it for a reply.
+    Watched,
 }
 
-pub fn render_for_subagent(state: &State, has_messaging: bool) -> String {
-    SUBAGENT.render(state, has_messaging)
-}
-
-/// What follows the header.
-struct Guidance {
-    away: &'static str,
-    phone: &'static str,
-    present: &'static str,
-}
-
-impl Guidance {
-    fn render(&self, state: &State, has_messaging: bool) -> String {
-        let guidance = match (state.is_away(), has_messaging) {
-            (true, true) => [self.away, self.phone],
-            (true, false) => [self.away, ""],
-            (false, _) => [self.present, ""],
+impl Phone {
+    /// Reads the messaging settings. `is_host_watched` says whether the watch can follow this host's sessions.
+    pub fn of(state_dir: &Utf8Path, is_host_watched: bool) -> Self {
+        if !state::has_messaging(state_dir) {
+            return Self::NotSetUp;
+        }
+        let Ok(settings) = files::read_json::<Map<String, Value>>(&state::messaging_file(state_dir)) else {
+            return Self::Unwatched;
         };
-        format!("{}\n{}", Header::of(state).0, guidance.concat().trim_end())
+        // People type this file, so letter case and stray spaces do not count.
+        let setting = |name: &str| {
+            let (_, value) = settings.iter().flatten().find(|(key, _)| key.trim().eq_ignore_ascii_case(name))?;
+            Some(value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_ascii_lowercase()))
+        };
+        let is_on = |name| setting(name).is_none_or(|value| ["true", "null", ""].contains(&value.as_str()));
+        let has_watch = is_on("watch") && setting("transport").as_deref() != Some("slack-mcp");
+        if is_host_watched && has_watch && is_on("quotes") { Self::Watched } else { Self::Unwatched }
     }
+}
+
+/// The notice for a session.
+pub fn render(state: &State, phone: Phone) -> String {
+    if !state.is_away() {
+        return with_header(state, &[include_str!("../../commands/present.txt")]);
+    }
+    let about_phone = match phone {
+        Phone::NotSetUp => "",
+        Phone::Unwatched => include_str!("../../commands/away-phone.txt"),
+        Phone::Watched => include_str!("../../commands/away-watched.txt"),
+    };
+    with_header(state, &[include_str!("../../commands/away.txt"), about_phone])
+}
+
+/// The notice for a subagent, which reports to its parent and never uses the phone.
+pub fn render_for_subagent(state: &State, has_messaging: bool) -> String {
+    if !state.is_away() {
+        return with_header(state, &[include_str!("../../commands/present-subagent.txt")]);
+    }
+    let about_phone = if has_messaging { include_str!("../../commands/away-subagent-phone.txt") } else { "" };
+    with_header(state, &[include_str!("../../commands/away-subagent.txt"), about_phone])
+}
+
+fn with_header(state: &State, guidance: &[&str]) -> String {
+    format!("{}\n{}", Header::of(state).0, guidance.concat().trim_end())
 }

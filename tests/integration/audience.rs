@@ -1,11 +1,11 @@
-//! Who hears what from `presence-hook`: a session that is rung, and a subagent.
+//! Who hears what from `presence-hook`: a session with unread replies, and a subagent.
 
 use serde_json::{Value, json};
 
 use crate::support::records::Dialect;
 use crate::support::{Reply, SINCE, Scratch, has};
 
-const RING: &str = "The human's phone has a message for this session: run `afkswitch msg wait --timeout 0` in the foreground to read it.";
+const WAKE_LINE: &str = "The human's phone has a message for this session: run `afkswitch msg wait --timeout 0` in the foreground to read it.";
 const PARENT: &str = "parent.jsonl";
 const OWN: &str = "parent/subagents/agent-a1.jsonl";
 
@@ -40,18 +40,18 @@ impl Family {
 }
 
 #[test]
-fn a_rung_session_gets_the_line_until_it_has_read_and_its_notice_still_counts() {
+fn a_session_gets_the_wake_line_until_it_has_read_and_its_notice_still_counts() {
     for dialect in Dialect::BOTH {
         let (family, after_tools) = (Family::new(dialect), dialect.after_tools());
         let notice = family.session("s-1", after_tools).unwrap().context;
         family.0.write("home/.afkswitch/rings/s-1", "words that must not reach the model");
         let both = family.session("s-1", after_tools).unwrap().context;
-        assert_eq!(both, format!("{notice}\n\n{RING}"));
+        assert_eq!(both, format!("{notice}\n\n{WAKE_LINE}"));
 
-        family.0.write(PARENT, dialect.hook_context(&both, SINCE) + &dialect.hook_context(RING, SINCE));
+        family.0.write(PARENT, dialect.hook_context(&both, SINCE) + &dialect.hook_context(WAKE_LINE, SINCE));
         for event in [after_tools, "UserPromptSubmit"] {
             let reply = family.session("s-1", event).unwrap();
-            assert_eq!((&*reply.context, &*reply.message), (RING, ""));
+            assert_eq!((&*reply.context, &*reply.message), (WAKE_LINE, ""));
         }
         family.0.write("home/.afkswitch/rings/s-1", "");
         assert!(family.session("s-1", after_tools).is_none());
@@ -59,19 +59,19 @@ fn a_rung_session_gets_the_line_until_it_has_read_and_its_notice_still_counts() 
 }
 
 #[test]
-fn a_ring_is_only_for_its_own_session_and_only_while_away() {
+fn an_unread_flag_is_only_for_its_own_session_and_only_while_away() {
     let family = Family::new(Dialect::Claude);
     let (longest, too_long) = ("x".repeat(128), "x".repeat(129));
     for name in ["s-1", "folder/inner", "a.b", &longest, &too_long] {
         family.0.write(&format!("home/.afkswitch/rings/{name}"), "1");
     }
-    let rings = |reply: Option<Reply>| reply.is_some_and(|reply| reply.context.contains(RING));
-    assert!(rings(family.session(&longest, "SessionStart")));
+    let is_told = |reply: Option<Reply>| reply.is_some_and(|reply| reply.context.contains(WAKE_LINE));
+    assert!(is_told(family.session(&longest, "SessionStart")));
     for id in ["s-2", "", "folder", "folder/inner", "a.b", "../state.json", &too_long] {
-        assert!(!rings(family.session(id, "SessionStart")), "{id}");
+        assert!(!is_told(family.session(id, "SessionStart")), "{id}");
     }
-    assert!(!rings(family.subagent("SubagentStart")));
-    assert!(!rings(
+    assert!(!is_told(family.subagent("SubagentStart")));
+    assert!(!is_told(
         family.hook(json!({"hook_event_name": "UserPromptSubmit", "session_id": "s-1", "prompt": "/back"}))
     ));
     family.0.set_state("available", None, 8);
@@ -118,4 +118,24 @@ fn with_messaging_a_subagent_is_kept_from_the_phone() {
     family.0.write("home/.afkswitch/messaging.json", "{}");
     let context = family.subagent("SubagentStart").unwrap().context;
     assert!(context.contains("Leave their phone alone") && !context.contains("msg ask"), "{context}");
+}
+
+#[test]
+#[cfg(feature = "msg")]
+fn a_model_is_told_of_the_watch_only_where_that_is_true() {
+    let family = Family::new(Dialect::Codex);
+    let is_told = |host: &str, settings: &str| {
+        family.0.write("home/.afkswitch/messaging.json", settings);
+        let event = if host == "gemini" { "BeforeAgent" } else { "UserPromptSubmit" };
+        let notice = family.0.hook(&["--host", host], json!({"hook_event_name": event}).to_string());
+        has(&notice, &["whatever is still put off", "gave earlier still stands", "msg ask", "are their own words"]);
+        assert_eq!(notice.contains("--timeout 0"), notice.contains("last words are posted"));
+        notice.contains("last words are posted")
+    };
+    let telegram = r#"{"transport": "telegram"}"#;
+    assert_eq!(["claude", "codex", "gemini"].map(|host| is_told(host, telegram)), [true, true, false]);
+    assert!(is_told("claude", "\u{feff}{\"watch\": \"True \", \"quotes\": null}"));
+    for settings in [r#"{"watch": false}"#, r#"{" Quotes": "FALSE"}"#, r#"{"transport": "Slack-MCP"}"#, "{"] {
+        assert!(!is_told("claude", settings), "{settings}");
+    }
 }
