@@ -4,27 +4,33 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::hosts::{Claude, Codex, GATE, Terminal, bash, machine};
+use crate::hosts::{CODEX_READY, Claude, Codex, GATE, Terminal, bash, machine};
 use crate::model::{Model, Step, say};
 use crate::support::{Scratch, has, until};
 
-/// Waits until the brief shows a session in this worktree as standing so, and returns its row.
+/// Waits until the brief has a session that fits, and returns its row.
 #[track_caller]
-fn stands(machine: &Scratch, worktree: &str, standing: &str, is_alive: bool) -> Value {
+pub fn row_when(machine: &Scratch, what: &str, fits: impl Fn(&Value) -> bool) -> Value {
     let started = Instant::now();
     loop {
         let brief = machine.run(&["brief", "--json"]).json();
-        let fits =
-            |row: &&Value| row["worktree"] == worktree && row["standing"] == standing && row["alive"] == is_alive;
-        if let Some(row) = brief["sessions"].as_array().unwrap().iter().find(fits) {
+        if let Some(row) = brief["sessions"].as_array().unwrap().iter().find(|row| fits(row)) {
             return row.clone();
         }
-        assert!(started.elapsed() < Duration::from_secs(60), "{worktree} is not {standing} in {brief:#}");
+        assert!(started.elapsed() < Duration::from_secs(60), "never happened: {what}, in {brief:#}");
         std::thread::sleep(Duration::from_millis(200));
     }
 }
 
-/// `api` goes through every standing and is killed, `web` finishes and exits, and `docs` fails.
+/// Waits until a session in this worktree is in this state, and returns its row of the brief.
+#[track_caller]
+pub fn state_is(machine: &Scratch, worktree: &str, state: &str, is_alive: bool) -> Value {
+    row_when(machine, &format!("{worktree} is {state}"), |row| {
+        row["worktree"] == worktree && row["standing"] == state && row["alive"] == is_alive
+    })
+}
+
+/// `api` goes through every state and is killed, `web` finishes and exits, and `docs` fails.
 fn night<'a>(
     machine: &'a Scratch,
     open: impl Fn(&str) -> (Terminal<'a>, Model),
@@ -35,32 +41,32 @@ fn night<'a>(
     let (web, model) = open("web");
     model.script([say("Dark mode is in.\nDecided: follow the system theme")]);
     web.enter("finish");
-    let finished = stands(machine, "web", "finished", true);
+    let finished = state_is(machine, "web", "finished", true);
     web.enter("/exit");
-    assert_eq!(stands(machine, "web", "finished", false)["event"], finished["event"]);
+    assert_eq!(state_is(machine, "web", "finished", false)["event"], finished["event"]);
 
     let (docs, model) = open("docs");
     model.script([Step::Fail(400, "Your credit balance is too low")]);
     docs.enter("fail");
-    stands(machine, "docs", "failed", true);
+    state_is(machine, "docs", "failed", true);
 
     let (api, model) = open("api");
     model.script([asked, step(GATE)]);
     api.enter("ask");
     api.shows("Postgres");
-    assert_eq!(stands(machine, "api", "dialog", true)["detail"], "Which database? (Postgres / SQLite)");
+    assert_eq!(state_is(machine, "api", "dialog", true)["detail"], "Which database? (Postgres / SQLite)");
     api.key("Escape");
-    stands(machine, "api", "stopped", true);
+    state_is(machine, "api", "stopped", true);
     api.enter("migrate");
     api.shows("proceed");
-    assert_eq!(stands(machine, "api", "dialog", true)["detail"], GATE);
+    assert_eq!(state_is(machine, "api", "dialog", true)["detail"], GATE);
     until("the step starts", || {
         api.key("Enter");
         std::thread::sleep(Duration::from_millis(300));
         machine.path("api/started").exists()
     });
     api.crash();
-    let resume = stands(machine, "api", "died", false)["resume"].as_str().unwrap().to_owned();
+    let resume = state_is(machine, "api", "died", false)["resume"].as_str().unwrap().to_owned();
     machine.write("api/go", "");
 
     let brief = again_while(machine, machine.run(&["back"]).ok(), "could not be listed");
@@ -69,7 +75,12 @@ fn night<'a>(
         &brief,
         &["Failed\n  api  died in mid-turn, at: touch started", &resume, "\n  docs  failed: ", "balance is too low"],
     );
-    has(&brief, &["Finished\n  web  \"Dark mode is in.\"\n    Decided: follow the system theme\n    Resume: "]);
+    has(
+        &brief,
+        &[
+            "Finished\n  web  \"Dark mode is in.\"\n    You said: finish\n    Decided: follow the system theme\n    Resume: ",
+        ],
+    );
     let resumed = Terminal::open(machine, "proj", &["sh", "-c", &resume]);
     resumed.shows("migrate");
     until("the resumed session is idle, and at no dialog", || {
@@ -103,18 +114,18 @@ fn claude_sessions_end_fail_and_die() {
     model.script([Step::Call("Bash", background), say("Listening.")]);
     terminal.enter("listen");
     terminal.shows("Listening.");
-    let old = stands(&machine, "web", "finished", true);
+    let old = state_is(&machine, "web", "finished", true);
     terminal.enter("/clear");
-    assert_eq!(stands(&machine, "web", "finished", false)["event"], old["event"]);
+    assert_eq!(state_is(&machine, "web", "finished", false)["event"], old["event"]);
 
     let mut headless = Claude::start(&machine, &["--allowedTools", "Bash"]);
     headless.model.script([bash(GATE)]);
     headless.send("work");
     until("the step starts", || machine.path("proj/started").exists());
-    stands(&machine, "proj", "working", true);
+    state_is(&machine, "proj", "working", true);
     machine.write("proj/go", "");
     headless.finish();
-    stands(&machine, "proj", "finished", true);
+    state_is(&machine, "proj", "finished", true);
 }
 
 #[test]
@@ -130,7 +141,7 @@ fn codex_sessions_end_fail_and_die() {
         let trusted = format!("[projects.'{}']\ntrust_level = 'trusted'\n", machine.text_path(folder));
         machine.write("home/.codex/config.toml", machine.read("home/.codex/config.toml") + &trusted);
         let terminal = Terminal::open(&machine, folder, &["codex"]);
-        terminal.shows("scripted");
+        terminal.shows(CODEX_READY);
         (terminal, model)
     };
     let escalated = |command: &str| {

@@ -2,12 +2,15 @@
 
 use serde_json::json;
 
-use crate::hosts::{Claude, Codex, Terminal, machine};
+use crate::hosts::{CODEX_READY, Claude, Codex, Terminal, machine};
 use crate::model::{Step, notices, say};
 use crate::subagents::{hold_codex_parents, release_after};
 use crate::support::{AWKWARD_NOTE, finish, has, run, spawn, until};
 
 const CODEX: &[&str] = &["--host", "codex"];
+
+/// Codex has a model that it does not know call its tools directly, as its older models do.
+pub const DIRECT_MODEL: &str = "scripted";
 
 pub fn shell(command: &str) -> Step {
     Step::Call("exec_command", json!({"cmd": command, "yield_time_ms": 30_000}))
@@ -68,6 +71,7 @@ fn a_running_turn_is_told_before_its_next_step() {
     assert_eq!(notices(&codex.model.sent(1)), ["g1 afk"]);
 }
 
+/// Only for a model that calls its tools directly does a subagent's task come as a prompt.
 #[test]
 fn a_subagents_prompt_changes_nothing() {
     let machine = machine(CODEX);
@@ -77,7 +81,7 @@ fn a_subagents_prompt_changes_nothing() {
     codex.model.script([Step::Call("multi_agent_v1.spawn_agent", json!({"message": task}))]);
     std::thread::scope(|scope| {
         scope.spawn(|| release_after(&machine, &codex.model, 2));
-        codex.exec(&["delegate"]);
+        codex.exec(&["--model", DIRECT_MODEL, "delegate"]);
     });
     let by_subagent =
         |call: usize| !codex.model.sent(call).contains("\ndelegate\n") && codex.model.sent(call).contains(task);
@@ -126,7 +130,7 @@ fn doctor_agrees_with_codex_about_trust_and_uninstall_keeps_another_tools() {
     terminal.key("Enter");
     until("Codex records its trust", || machine.read("home/.codex/config.toml").matches("trusted_hash").count() == 6);
     has(&machine.run(&["doctor"]).ok(), &["Nothing is broken"]);
-    terminal.shows("scripted");
+    terminal.shows(CODEX_READY);
     codex.model.script([say("Enjoy it.")]);
     terminal.enter("$afk lunch");
     has(&terminal.shows("Enjoy it."), &["Away since", "(lunch)"]);

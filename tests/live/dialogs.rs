@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::codex::shell;
-use crate::hosts::{Codex, Terminal, bash, machine};
+use crate::hosts::{CODEX_READY, Codex, Terminal, bash, machine};
 use crate::model::{Model, Step, say};
 use crate::subagents::{claude_subagent, codex_subagent, hold_claude_parents, hold_codex_parents, release_after};
 use crate::support::{Scratch, has, until};
@@ -116,7 +116,7 @@ fn codex_dialogs_are_declined_only_while_away() {
     let flags = "--no-daemon --dangerously-bypass-hook-trust --enable default_mode_request_user_input \
         --enable request_permissions_tool -c sandbox_workspace_write.exclude_slash_tmp=true";
     let terminal = Terminal::open(&machine, "proj", &["codex"].into_iter().chain(flags.split(' ')).collect::<Vec<_>>());
-    terminal.shows("scripted");
+    terminal.shows(CODEX_READY);
     terminal.enter("work");
     release_after(&machine, &model, 3);
     terminal.shows("All that I could do is done.");

@@ -150,6 +150,9 @@ impl Drop for Claude {
     }
 }
 
+/// What Codex's terminal shows once it takes a prompt: the name of its default model.
+pub const CODEX_READY: &str = "GPT-";
+
 pub struct Codex<'a> {
     pub model: Model,
     scratch: &'a Scratch,
@@ -159,7 +162,7 @@ impl<'a> Codex<'a> {
     pub fn new(scratch: &'a Scratch) -> Self {
         let model = Model::start();
         let config = format!(
-            "model = 'scripted'\nmodel_provider = 'scripted'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\n\
+            "model_provider = 'scripted'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\n\
              features = {{ daemon_updates = false, remote_plugin = false, apps = false }}\n\
              [model_providers.scripted]\nname = 'scripted'\nbase_url = '{}/v1'\nwire_api = 'responses'\n",
             model.url

@@ -7,10 +7,14 @@ use serde_json::{Value, json};
 
 use crate::support::http;
 
+/// One answer of the model's.
 #[derive(Clone)]
 pub enum Step {
     Say(String),
+    /// A tool and its input. For Codex's default model, a command is wrapped in a script.
     Call(&'static str, Value),
+    /// JavaScript for the `exec` tool, from which Codex's default model calls the others.
+    Script(String),
     /// An API error, with its HTTP status and message.
     Fail(u16, &'static str),
 }
@@ -25,11 +29,13 @@ pub type Reflex = fn(&Value) -> Option<Step>;
 #[derive(Default)]
 struct Shared {
     reflex: Option<Reflex>,
+    failure: Option<String>,
     script: VecDeque<Step>,
     requests: Vec<Value>,
     asides: Vec<Value>,
 }
 
+/// A server that answers each request with the next step of its script, and with "ok" when there is none.
 pub struct Model {
     pub url: String,
     shared: Arc<Mutex<Shared>>,
@@ -50,10 +56,15 @@ impl Model {
                 return Some(http::response(200, "content-type: application/json", &whole.to_string()));
             }
             // Titles and other side requests carry no tools.
-            let has_tools = body["tools"].as_array().is_some_and(|tools| !tools.is_empty());
+            let has_tools =
+                body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) || calls_from_scripts(&body);
             let is_turn = has_tools && (is_gemini || body["stream"] == true);
+            if is_turn && let Some(response) = shared.failure.clone() {
+                shared.requests.push(body);
+                return Some(response);
+            }
             let next = || shared.reflex.and_then(|reflex| reflex(&body)).or_else(|| shared.script.pop_front());
-            let step = is_turn.then(next).flatten().unwrap_or_else(|| say("ok"));
+            let step = is_turn.then(next).flatten().unwrap_or_else(|| unscripted(&body));
             if let Step::Fail(status, message) = step {
                 shared.requests.push(body);
                 let error = json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}});
@@ -62,7 +73,7 @@ impl Model {
             let events = match &request.path {
                 _ if is_gemini => gemini(step),
                 path if path.contains("/chat/completions") => chat(step),
-                path if path.contains("/responses") => responses(step),
+                path if path.contains("/responses") => responses(step, &body),
                 _ => messages(step, &body),
             };
             if is_turn { &mut shared.requests } else { &mut shared.asides }.push(body);
@@ -81,6 +92,11 @@ impl Model {
 
     pub fn react(&self, reflex: Reflex) {
         self.shared.lock().unwrap().reflex = Some(reflex);
+    }
+
+    /// While this is set, every request of a turn gets it as its whole HTTP response, and takes no step of the script.
+    pub fn fail_with(&self, response: Option<String>) {
+        self.shared.lock().unwrap().failure = response;
     }
 
     pub fn calls(&self) -> usize {
@@ -121,6 +137,8 @@ fn strings(value: &Value) -> String {
     match value {
         Value::String(text) => format!("{text}\n"),
         Value::Array(items) => items.iter().map(strings).collect(),
+        // Codex lists its tools among the messages.
+        Value::Object(_) if value["type"] == "additional_tools" => String::new(),
         Value::Object(fields) => fields.values().map(strings).collect(),
         _ => String::new(),
     }
@@ -140,7 +158,7 @@ fn messages(step: Step, request: &Value) -> Vec<Value> {
             json!({"type": "input_json_delta", "partial_json": input.to_string()}),
             "tool_use",
         ),
-        Step::Fail(..) => unreachable!(),
+        Step::Fail(..) | Step::Script(_) => unreachable!(),
     };
     let usage = json!({"input_tokens": 100, "output_tokens": 5});
     let message = json!({"id": id("msg"), "type": "message", "role": "assistant", "model": request["model"], "content": [], "usage": usage});
@@ -154,7 +172,29 @@ fn messages(step: Step, request: &Value) -> Vec<Value> {
     ]
 }
 
-fn responses(step: Step) -> Vec<Value> {
+/// Codex's automatic reviewer asks for its verdict in a fixed format, and is told to allow the step.
+fn unscripted(request: &Value) -> Step {
+    if request["text"]["format"].to_string().contains("risk_level") {
+        return say(
+            r#"{"risk_level": "low", "user_authorization": "high", "outcome": "allow", "rationale": "Asked for."}"#,
+        );
+    }
+    say("ok")
+}
+
+/// Whether this is a turn of Codex's default model. A request for a title asks for its answer in a fixed format.
+fn calls_from_scripts(request: &Value) -> bool {
+    let has_tools = request["input"].as_array().into_iter().flatten().any(|item| item["type"] == "additional_tools");
+    has_tools && request["text"]["format"].is_null()
+}
+
+fn responses(step: Step, request: &Value) -> Vec<Value> {
+    let step = match step {
+        Step::Call(name @ ("exec_command" | "write_stdin"), input) if calls_from_scripts(request) => {
+            Step::Script(format!("text((await tools.{name}({input})).output);"))
+        }
+        step => step,
+    };
     let item = match step {
         Step::Say(text) => {
             json!({"type": "message", "id": id("msg"), "role": "assistant", "content": [{"type": "output_text", "text": text}]})
@@ -163,6 +203,9 @@ fn responses(step: Step) -> Vec<Value> {
             let (namespace, name) =
                 name.split_once('.').map_or((None, name), |(namespace, name)| (Some(namespace), name));
             json!({"type": "function_call", "call_id": id("call"), "namespace": namespace, "name": name, "arguments": input.to_string()})
+        }
+        Step::Script(source) => {
+            json!({"type": "custom_tool_call", "call_id": id("call"), "name": "exec", "input": source})
         }
         Step::Fail(..) => unreachable!(),
     };
@@ -182,7 +225,7 @@ fn chat(step: Step) -> Vec<Value> {
             let call = json!({"index": 0, "id": id("call"), "type": "function", "function": function});
             (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
         }
-        Step::Fail(..) => unreachable!(),
+        Step::Fail(..) | Step::Script(_) => unreachable!(),
     };
     let (id, usage) = (id("chat"), json!({"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105}));
     let chunk = |choice| json!({"id": id, "object": "chat.completion.chunk", "created": 1, "model": "scripted", "choices": [choice], "usage": usage});
@@ -197,7 +240,7 @@ fn gemini(step: Step) -> Vec<Value> {
     let part = match step {
         Step::Say(text) => json!({"text": text}),
         Step::Call(name, input) => json!({"functionCall": {"name": name, "args": input}}),
-        Step::Fail(..) => unreachable!(),
+        Step::Fail(..) | Step::Script(_) => unreachable!(),
     };
     // Enough tokens that a summary is smaller, or the host would not use it.
     let usage = json!({"promptTokenCount": 50_000, "candidatesTokenCount": 5, "totalTokenCount": 50_005});

@@ -22,7 +22,7 @@ pub fn hold_claude_parents(machine: &Scratch) {
 
 pub fn hold_codex_parents(machine: &Scratch) {
     let mut hooks = machine.read_json("home/.codex/hooks.json");
-    hooks["hooks"]["PostToolUse"].as_array_mut().unwrap().push(hold("spawn_agent"));
+    hooks["hooks"]["PostToolUse"].as_array_mut().unwrap().push(hold(".*spawn_agent"));
     machine.write("home/.codex/hooks.json", hooks.to_string());
 }
 
@@ -37,7 +37,8 @@ pub fn claude_subagent() -> Step {
 }
 
 pub fn codex_subagent(is_fork: bool) -> Step {
-    Step::Call("multi_agent_v1.spawn_agent", json!({"message": "do a part", "fork_context": is_fork}))
+    let (name, turns) = if is_fork { ("fork", "all") } else { ("part", "none") };
+    Step::Call("collaboration.spawn_agent", json!({"task_name": name, "message": "do a part", "fork_turns": turns}))
 }
 
 /// The human leaves during the first subagent's first step, and returns during the second subagent's last.

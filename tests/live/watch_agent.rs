@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::hosts::{Codex, GATE, Terminal, bash};
+use crate::hosts::{CODEX_READY, Codex, GATE, Terminal, bash};
 use crate::model::{Model, Step, say};
 use crate::support::records::Dialect;
 use crate::support::{Scratch, until};
@@ -25,7 +25,9 @@ fn obey(request: &Value) -> Option<Step> {
     let (host, items) = request["messages"]
         .as_array()
         .map_or_else(|| (Dialect::Codex, request["input"].as_array().unwrap()), |messages| (Dialect::Claude, messages));
-    let is_own = |item: &&Value| item["role"] == "assistant" || item["type"] == "function_call";
+    let is_own = |item: &&Value| {
+        item["role"] == "assistant" || item["type"].as_str().is_some_and(|kind| kind.ends_with("_call"))
+    };
     let news: String = items.iter().rev().take_while(|item| !is_own(item)).map(Value::to_string).collect();
     let watch = "afkswitch msg watch";
     match host {
@@ -75,7 +77,7 @@ impl<'a> Agent<'a> {
             machine.write("home/.codex/config.toml", config);
             let terminal = Terminal::open(machine, folder, &[&["codex"], flags].concat());
             trust_hooks(&terminal);
-            terminal.shows("scripted");
+            terminal.shows(CODEX_READY);
             (terminal, model)
         };
         model.react(obey);
