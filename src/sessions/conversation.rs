@@ -35,6 +35,7 @@ pub struct Conversation {
 pub struct Turn {
     pub origin: Origin,
     /// `None` if its start lies further back than the transcript was read.
+    #[allow(dead_code)]
     pub began: Option<OffsetDateTime>,
     /// Whether it ran under `claude -p` or `codex exec`.
     pub is_headless: bool,

@@ -3,6 +3,8 @@
 //! A step that was put off, a declined dialog and a question all need the human until they next say something to the
 //! session, by keyboard or by phone. A command such as `pause` says nothing.
 
+use std::collections::HashSet;
+
 use time::OffsetDateTime;
 
 use super::conversation::{EntryKind, Turn};
@@ -45,7 +47,7 @@ pub struct HistoryItem {
 }
 
 /// What a line of a history tells of.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum ItemKind {
     Decided,
     PutOff,
@@ -64,56 +66,37 @@ pub enum ItemKind {
 impl History {
     /// `messages` are those that the session got from the phone, and `since` is the start of the absence.
     pub fn of(session: &SessionInfo, messages: &[PhoneMessage], since: OffsetDateTime) -> Self {
-        let turns: Vec<_> = session.conversation.turns.iter().filter(|turn| !turn.is_empty()).collect();
-        let reads_reply = |index: usize| reads_reply(&turns, index, messages);
-        let is_news = |&index: &usize| {
-            let turn = turns[index];
-            let answers_prompt = matches!(turn.origin, Origin::Keyboard | Origin::Retry | Origin::AutoContinue);
-            turn.did_work || answers_prompt || turn.last_typed().is_some() || reads_reply(index) || turn.asks()
-        };
-        let last_news = (0..turns.len()).rfind(is_news);
-        let mut history =
-            Self { has_news: last_news.is_some_and(|index| turns[index].at >= Some(since)), ..Self::default() };
+        let turns = &session.conversation.turns;
+        let last_news = (0..turns.len()).rfind(|&index| is_news(turns, index, messages));
+        let has_news = last_news.is_some_and(|index| turns[index].at >= Some(since));
+        let mut history = Self { has_news, ..Self::default() };
 
-        // The session's own line tells of this turn, so the history does not.
-        let mut shown_turn = turns.len().checked_sub(1);
+        // The session's own line tells of this turn, so its history does not.
+        let mut headline_turn = None;
+        if let SessionState::Finished(_) | SessionState::Dialog { .. } = session.state {
+            headline_turn = turns.iter().rposition(|turn| !turn.is_empty());
+        }
         if let (SessionState::Finished(_), Some(index)) = (&session.state, last_news)
-            && shown_turn != Some(index)
+            && headline_turn != Some(index)
             && let Some(words) = turns[index].closing_words()
         {
             history.headline = Some(words.clone());
-            shown_turn = Some(index);
-        } else if session.conversation.turns.last().is_some_and(Turn::is_empty)
-            && !matches!(session.state, SessionState::Finished(_) | SessionState::Failed { .. })
-        {
-            shown_turn = None;
+            headline_turn = Some(index);
         }
-
-        let last_phoned = messages.iter().filter(|message| !message.is_command).map(|message| message.at).max();
-        let last_unrecorded_reply = (0..turns.len()).rfind(|&index| messages.is_empty() && reads_reply(index));
-        let last_said =
-            session.last_typed_at().max(last_phoned).max(last_unrecorded_reply.and_then(|index| turns[index].began));
-        // Records can share a time, so among those of one transcript their order decides.
-        let last_typed_turn = turns.iter().rposition(|turn| turn.last_typed().is_some()).max(last_unrecorded_reply);
-        if let Some(index) = turns.iter().rposition(|turn| turn.asks())
-            && Some(index) >= last_typed_turn
-            && turns[index].at >= last_said
-            && Some(index) != shown_turn
-        {
-            history.earlier_question = turns[index].closing_words().and_then(|words| words.question.clone());
+        let asking_turn = unanswered_turn(turns, messages);
+        if asking_turn != headline_turn {
+            history.earlier_question = asking_turn.and_then(|index| turns[index].closing_words()?.question.clone());
         }
 
         for (index, turn) in turns.iter().enumerate() {
             history.add_entries(turn, since, false);
-            if turn.did_work
-                && Some(index) != shown_turn
-                && let Some(words) = turn.closing_words().filter(|words| !words.summary.is_empty())
+            let is_told_elsewhere = [headline_turn, asking_turn].contains(&Some(index));
+            if let Some(words) = turn.closing_words()
+                && turn.did_work
+                && !is_told_elsewhere
             {
                 history.add(turn.at, since, ItemKind::Turn, &words.summary);
             }
-        }
-        if let Some(turn) = session.conversation.turns.last().filter(|turn| turn.is_empty()) {
-            history.add_entries(turn, since, false);
         }
         for turn in session.subagent_conversations.iter().flat_map(|conversation| &conversation.turns) {
             history.add_entries(turn, since, true);
@@ -128,7 +111,7 @@ impl History {
 
     /// The texts of all items of one kind, each once, in the order in which they first came.
     pub fn texts(&self, kind: ItemKind) -> Vec<&str> {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let texts = self.items.iter().filter(|item| item.kind == kind).map(|item| item.text.as_str());
         texts.filter(|text| seen.insert(*text)).collect()
     }
@@ -168,43 +151,53 @@ impl History {
         for item in &mut self.items[first_unanswered..] {
             item.needs_human = matches!(item.kind, ItemKind::PutOff | ItemKind::Declined | ItemKind::Asked);
         }
-        let mut kept = Vec::<HistoryItem>::new();
-        for item in std::mem::take(&mut self.items) {
-            let earlier = kept.iter().rposition(|other| other.kind == item.kind && other.text == item.text);
-            match earlier {
-                Some(_) if is_human(&item) || item.kind == ItemKind::Turn => kept.push(item),
-                Some(index) if item.needs_human && !kept[index].needs_human => {
-                    kept.remove(index);
-                    kept.push(item);
-                }
-                // A decision that is made again after the human has spoken is worth a line of its own.
-                Some(index) if item.kind == ItemKind::Decided && kept[index..].iter().any(is_human) => kept.push(item),
-                Some(_) => {}
-                None => kept.push(item),
+        // These are the lines since the human last spoke.
+        let mut seen = HashSet::new();
+        self.items.retain(|item| {
+            if is_human(item) {
+                seen.clear();
             }
-        }
-        // A prompt may be only an image.
-        kept.retain(|item| !item.text.trim().is_empty());
-        self.items = kept;
+            // A prompt may be only an image, and a turn's last words only decisions.
+            !item.text.trim().is_empty() && seen.insert((item.kind, item.text.clone()))
+        });
     }
 }
 
+/// Whether a turn did work, answered the human or asks them something, and did not only acknowledge.
+fn is_news(turns: &[Turn], index: usize, messages: &[PhoneMessage]) -> bool {
+    let turn = &turns[index];
+    let answers_prompt = matches!(turn.origin, Origin::Keyboard | Origin::Retry | Origin::AutoContinue);
+    let answers_human = answers_prompt || turn.last_typed().is_some() || reads_reply(turns, index, messages);
+    !turn.is_empty() && (turn.did_work || answers_human || turn.asks())
+}
+
+/// The last turn that ends on a question, unless the human has said something since.
+fn unanswered_turn(turns: &[Turn], messages: &[PhoneMessage]) -> Option<usize> {
+    let asking = turns.iter().rposition(Turn::asks)?;
+    let is_reply = |message: &PhoneMessage| !message.is_command && Some(message.at) > turns[asking].at;
+    let hears_human = |index: usize| {
+        turns[index].last_typed().is_some() || (messages.is_empty() && reads_reply(turns, index, messages))
+    };
+    let is_answered = messages.iter().any(is_reply) || (asking + 1..turns.len()).any(hears_human);
+    if is_answered { None } else { Some(asking) }
+}
+
 /// Whether a turn read something from the phone that was more than a command.
-fn reads_reply(turns: &[&Turn], index: usize, messages: &[PhoneMessage]) -> bool {
-    let turn = turns[index];
+fn reads_reply(turns: &[Turn], index: usize, messages: &[PhoneMessage]) -> bool {
+    let turn = &turns[index];
     if !turn.ran_msg {
         return false;
     }
     if messages.is_empty() {
         // The session's thread may have been deleted. A session is woken only for a message, so there was one.
-        return matches!(turn.origin, Origin::Wake | Origin::BackgroundTask) && !turn.did_work;
+        return turn.origin == Origin::Wake || (turn.origin == Origin::BackgroundTask && !turn.did_work);
     }
+    let earlier = || messages.iter().filter(|message| Some(message.at) <= turn.at);
     let previous_read = turns[..index].iter().rfind(|turn| turn.ran_msg).and_then(|turn| turn.at);
-    // A message that came just as the turn before was ending is read by the turn that it wakes.
-    let is_read_here = |message: &PhoneMessage| Some(message.at) <= turn.at && Some(message.at) > previous_read;
-    if messages.iter().any(is_read_here) {
-        return messages.iter().any(|message| is_read_here(message) && !message.is_command);
+    let mut read: Vec<_> = earlier().filter(|message| Some(message.at) > previous_read).collect();
+    if read.is_empty() && turn.origin == Origin::Wake {
+        // A message that came just as the turn before was ending is read by the turn that it wakes.
+        read.extend(earlier().max_by_key(|message| message.at));
     }
-    let latest = messages.iter().filter(|message| Some(message.at) <= turn.at).max_by_key(|message| message.at);
-    turn.origin == Origin::Wake && latest.is_some_and(|message| !message.is_command)
+    read.iter().any(|message| !message.is_command)
 }

@@ -69,3 +69,34 @@ fn name(session: &SessionInfo) -> Option<String> {
 fn end_of_id(session: &SessionInfo) -> Option<String> {
     session.id.get(session.id.len().saturating_sub(4)..).map(|end| text::one_line(end, 4))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sessions::state::SessionState;
+    use crate::sys::worktree::Worktree;
+
+    #[test]
+    fn a_short_label_has_only_what_tells_it_from_the_others() {
+        let session = |(folder, branch, name, id): (&str, &str, Option<&str>, &str)| {
+            let mut info = SessionInfo::example(SessionState::Idle);
+            info.worktree = Worktree { root: folder.into(), branch: Some(branch.into()) };
+            info.session.name = name.map(String::from);
+            info.session.id = id.into();
+            info
+        };
+        let mut sessions = [
+            ("api", "main", Some("unused"), "1"),
+            ("a/web", "main", None, "2"),
+            ("b/web", "dark", None, "3"),
+            ("db", "main", Some("migrate"), "4"),
+            ("db", "main", Some("backup"), "5"),
+            ("cli", "main", None, "01-aaaa"),
+            ("cli", "main", None, "01-bbbb"),
+        ]
+        .map(session);
+        assign(&mut sessions);
+        let expected = ["api", "web (main)", "web (dark)", "db [migrate]", "db [backup]", "cli [aaaa]", "cli [bbbb]"];
+        assert_eq!(sessions.map(|session| session.short_label), expected);
+    }
+}

@@ -17,7 +17,8 @@ pub fn after(lines: &[Line]) -> Vec<String> {
 /// The options in the lines before a question. If it asks for a choice, a recommendation may stand in between.
 pub fn before(mut lines: &[Line], asks_for_choice: bool) -> Vec<String> {
     let lettered = lettered(lines);
-    if asks_for_choice && lettered.len() > 1 {
+    // Letters are for choosing by, unlike bullets and numbers.
+    if lettered.len() > 1 {
         return limited(lettered);
     }
     for _ in 0..if asks_for_choice { 3 } else { 1 } {

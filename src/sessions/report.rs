@@ -166,7 +166,7 @@ fn manual_mode_warning(listing: &Listing) -> Option<String> {
         return None;
     }
     Some(format!(
-        "In manual mode, and held up by the first permission dialog: {}.\n\
+        "In manual mode, so work stops at any step that opens a permission dialog: {}.\n\
          To keep a session going, press Shift+Tab in it until it shows auto mode.",
         labels.join(", ")
     ))

@@ -5,7 +5,6 @@ use super::words::CLOSERS;
 /// These ask or offer wherever they stand in a sentence. English ones match whole words.
 const REQUESTS: &[&str] = &[
     // The writer asks for an answer.
-    "please",
     "let me know",
     "tell me",
     "say the word",
@@ -67,6 +66,9 @@ const REQUESTS: &[&str] = &[
 /// A sentence that starts with one of these tells the reader to answer.
 const IMPERATIVES: &[&str] =
     &["reply", "paste", "confirm", "choose", "pick", "approve", "say", "send me", "give me", "ping me", "show me"];
+/// A clause with one of these states something, and gives no order.
+const STATEMENT_WORDS: &[&str] =
+    &["if", "is", "are", "was", "were", "has", "have", "will", "i", "i'm", "i've", "we", "it's", "still", "running"];
 /// With one of these, a conditional request is only a courtesy, as in "Let me know if anything breaks".
 const VAGUE: &[&str] = &["any", "anything", "else", "issues", "problems", "questions", "something"];
 /// The same in Japanese and Chinese, where these phrases hold the condition too.
@@ -81,31 +83,17 @@ const COURTESIES: &[&str] = &[
     "任何",
     "其他问题",
     "其他問題",
+    "ご覧",
+    "参照",
+    "ご注意",
     "随时",
     "隨時",
 ];
 /// A question with one of these is put to the reader.
 const ADDRESSES: &[&str] = &["i", "me", "we", "you", "your", "shall", "should", "want", "ok", "okay"];
 /// A question with one of these asks for a choice.
-const CHOICES: &[&str] = &[
-    "which",
-    "or",
-    "prefer",
-    "pick",
-    "choose",
-    "option",
-    "options",
-    "these",
-    "both",
-    "どれ",
-    "どちら",
-    "どの",
-    "哪",
-    "还是",
-    "還是",
-    "选",
-    "選",
-];
+const CHOICES: &[&str] =
+    &["which", "prefer", "pick", "choose", "option", "options", "these", "どれ", "どちら", "どの", "哪", "选", "選"];
 
 /// A sentence in lower case, with single spaces around its words.
 pub struct Sentence {
@@ -145,13 +133,18 @@ impl Sentence {
     /// Whether it asks for something, or offers something, without being a question.
     pub fn is_request(&self) -> bool {
         let is_courtesy = (self.has(&["if"]) && self.has(VAGUE)) || self.has(COURTESIES) || self.has(&["please note"]);
-        !is_courtesy && (self.has(REQUESTS) || self.has_chinese_please())
+        !is_courtesy && (self.has(REQUESTS) || self.has_please() || self.has_chinese_please())
+    }
+
+    /// In the middle of a sentence, "Please" with a capital letter is part of a name.
+    fn has_please(&self) -> bool {
+        self.starts_with(&["please"]) || (self.has(&["please"]) && self.written.contains("please"))
     }
 
     /// 请 is "please" at the start of a clause. Elsewhere it is part of a word such as 申请.
     fn has_chinese_please(&self) -> bool {
         let mut clauses = self.words.split(' ').filter_map(|clause| clause.strip_prefix(['请', '請']));
-        clauses.any(|rest| !rest.starts_with('求') && !rest.starts_with("注意"))
+        clauses.any(|rest| !rest.starts_with('求') && !rest.starts_with("注意") && !rest.starts_with(['参', '參']))
     }
 
     /// Whether it tells the reader to answer, as in "Reply yes to go on".
@@ -160,7 +153,18 @@ impl Sentence {
         let second_word = self.words.split(' ').nth(2).unwrap_or_default();
         let is_report =
             second_word.ends_with("ed") || (second_word.ends_with('s') && !["yes", "this"].contains(&second_word));
-        (self.starts_with(IMPERATIVES) && !is_report) || self.has(&["and paste", "then paste"])
+        (self.starts_with(IMPERATIVES) && !is_report)
+            || self.has(&["and paste", "then paste"])
+            || self.waits_for_reader()
+    }
+
+    /// Whether the writer will go on once the reader has acted, as in "Save it, and I'll check" or "Once you have saved
+    /// it, I'll check".
+    fn waits_for_reader(&self) -> bool {
+        let promise = [" i'll ", " i will ", " i can "].iter().filter_map(|words| self.words.find(words)).min();
+        let Some(lead) = promise.map(|at| Self::new(&self.words[..at])) else { return false };
+        let is_order = lead.words.ends_with(" and ") && !lead.has(STATEMENT_WORDS) && !lead.words.contains("ed ");
+        is_order || lead.starts_with(&["once you", "once you've", "after you", "after you've"])
     }
 
     /// Whether it is a question that its writer goes on to answer, such as "Why did it fail?" or "What changed?".
@@ -175,6 +179,7 @@ impl Sentence {
         self.has(ADDRESSES) || self.asks_for_choice() || self.words.contains(|c: char| c >= '\u{3040}')
     }
 
+    /// Whether it asks for one of some options that it does not name itself.
     pub fn asks_for_choice(&self) -> bool {
         self.has(CHOICES)
     }

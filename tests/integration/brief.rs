@@ -7,11 +7,11 @@ use crate::support::records::Dialect::{self, Claude, Codex};
 use crate::support::turns::{DURING, EARLIER, Sessions, Turns};
 use crate::support::{SINCE, Scratch, has, run};
 
-const DECLINED: &str = "afkswitch declined this dialog because the human is away. Do not retry it or work around it. \
+pub const DECLINED: &str = "afkswitch declined this dialog because the human is away. Do not retry it or work around it. \
     Put this step off, say so on a line that starts with Put off:, and go on with the rest";
 
-/// Without its first line, which has the time.
-fn page(machine: &Sessions, arguments: &[&str]) -> String {
+/// What a command prints, without its first line, which has the time.
+pub fn page(machine: &Sessions, arguments: &[&str]) -> String {
     let printed = machine.scratch.run(arguments).ok();
     printed.split_once('\n').unwrap().1.replace(machine.scratch.root.to_str().unwrap(), "")
 }
@@ -47,7 +47,7 @@ fn the_whole_night_is_grouped_by_what_it_needs() {
                 2. Drop
                 You said: go
               long (main)  asks "Should I drop the old table?"
-                | The migration ran on every shard without trouble.
+                | The migration ran on every shard without trouble. The migration ran on every shard without trouble.
                 You said: go
               owed (main)  "Fixed."
                 You said: go
@@ -111,15 +111,14 @@ fn a_question_is_found_before_any_number_of_choices() {
 
 #[test]
 fn a_question_outlasts_the_turns_that_no_human_began() {
-    let woken = |turns: Turns, origin: &str| {
-        turns.raw(&format!("{}\n", json!({"type": "user", "turnOrigin": origin, "message": {"content": "news"}})))
-    };
+    let woken = |turns: Turns, origin: &str| turns.woken(origin, "news");
     let (mut machine, asked) = (Sessions::away(), Turns::new(Claude).turn("Done. Drop the old table?"));
     let built = woken(asked.clone(), "task_notification").say("The build finished.").over();
     machine.add("a", "idle", woken(built.clone(), "peer").say("Noted.").over());
     machine.add("typed", "idle", built.turn("Dropped."));
-    let rung = woken(asked, "task_notification").run("1", "afkswitch msg wait --timeout 0").result("1", "no", false);
-    machine.add("phone", "idle", rung.say("Kept.").over());
+    let woken_by_phone =
+        woken(asked, "task_notification").run("1", "afkswitch msg wait --timeout 0").result("1", "no", false);
+    machine.add("phone", "idle", woken_by_phone.say("Kept.").over());
     assert_snapshot!(page(&machine, &["back"]), @r#"
     Needs you
       a (main)  asks "Drop the old table?"

@@ -5,10 +5,12 @@
 mod audience;
 #[cfg(unix)]
 mod brief;
+mod codex_sessions;
 mod decline;
 #[cfg(unix)]
 mod doctor;
 mod experimental_hosts;
+mod history;
 mod hook;
 #[cfg(unix)]
 mod install;

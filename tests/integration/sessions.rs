@@ -6,14 +6,14 @@ use crate::support::records::Dialect::{self, Claude, Codex};
 use crate::support::turns::{DURING, Sessions, Turns};
 use crate::support::{SINCE, Scratch, has};
 
-const STANDING: &[&str] = &["status", "standing", "detail"];
+const STATE_FIELDS: &[&str] = &["status", "standing", "detail"];
 
 fn escalated(command: &str) -> serde_json::Value {
     json!({"cmd": command, "sandbox_permissions": "require_escalated", "yield_time_ms": 30_000})
 }
 
 #[test]
-fn every_session_has_one_standing() {
+fn every_session_has_one_state() {
     for host in Dialect::BOTH {
         let (mut machine, began) = (Sessions::away(), Turns::new(host).turn("Before.").prompt("go"));
         let stepped = began.clone().run("1", "make").result("1", "made", false);
@@ -39,7 +39,7 @@ fn every_session_has_one_standing() {
         if host == Codex {
             expected["left"] = json!(["last active", "stopped", "make"]);
         }
-        assert_eq!(machine.fields("sessions", STANDING), expected);
+        assert_eq!(machine.fields("sessions", STATE_FIELDS), expected);
         has(
             &machine.scratch.run(&["sessions"]).ok(),
             &[
@@ -63,13 +63,49 @@ fn what_claude_code_writes_around_a_turn_is_no_turn() {
     machine.add("resumed-then-killed", "ended", done.clone().exit().prompt("go").run("1", "make"));
     machine.add("escaped-early", "idle", done.clone().prompt("go"));
     machine.add("stop-hook", "busy", done.clone().prompt("go").say("Done again."));
-    machine.add("plans", "waiting", done.clone().prompt("go").call("1", "ExitPlanMode", json!({})));
-    assert_eq!(machine.fields("sessions", &["detail"])["plans"][0], "approval of its plan");
+    machine.add(
+        "plans",
+        "waiting",
+        done.clone().prompt("go").call("1", "ExitPlanMode", json!({"plan": "\n# Move `x`\n- a"})),
+    );
+    assert_eq!(machine.fields("sessions", &["detail"])["plans"][0], "approval of its plan: Move x");
+    machine.add("mistyped", "idle", done.clone().prompt("/bakc"));
+    machine.add("unknown-skill", "idle", done.clone().prompt("Unknown skill: bakc"));
+    let stop = "afkswitch-phone: You said stop from your phone, so afkswitch ended this turn.";
+    let stop = json!({"type": "system", "subtype": "informational", "content": stop});
+    machine.add("stopped-by-phone", "busy", done.clone().prompt("go").run("1", "make").record(stop));
     let delegating = json!({"type": "system", "subtype": "turn_duration", "pendingBackgroundAgentCount": 2});
     machine.add("delegates", "busy", done.prompt("go").say("Started two.").raw(&format!("{delegating}\n")));
-    let standings = json!({"local": ["finished"], "hung-up": ["stopped"], "resumed-then-killed": ["died"],
-        "escaped-early": ["stopped"], "stop-hook": ["working"], "delegates": ["working"], "plans": ["dialog"]});
-    assert_eq!(machine.fields("brief", &["standing"]), standings);
+    let states = json!({"local": ["finished"], "hung-up": ["stopped"], "resumed-then-killed": ["died"],
+        "escaped-early": ["stopped"], "stop-hook": ["working"], "delegates": ["working"], "plans": ["dialog"],
+        "mistyped": ["finished"], "unknown-skill": ["finished"], "stopped-by-phone": ["stopped"]});
+    assert_eq!(machine.fields("brief", &["standing"]), states);
+}
+
+#[test]
+fn a_session_runs_while_its_subagents_do_whatever_drives_it() {
+    for (host, entrypoint) in [(Claude, "claude-desktop"), (Claude, "cli"), (Codex, "")] {
+        let mut machine = Sessions::away();
+        let started = Turns::new(host).driven_by(entrypoint).prompt("go");
+        let working = Turns::new(host).prompt("a part").call("1", "Read", json!({}));
+        machine.add("waits", "busy", started.clone().launch("w1").finish("Started.").prompt("and?").finish("Soon."));
+        machine.add_subagent("waits", "w1", working.clone());
+        machine.add("asks", "busy", started.clone().launch("w2").finish("Started. Shall I push?"));
+        machine.add_subagent("asks", "w2", working.clone());
+        machine.add("done", "busy", started.clone().launch("w3").finish("Started."));
+        machine.add_subagent("done", "w3", working.result("1", "", false).finish("Seen."));
+        let mut expected = json!({"waits": ["working"], "asks": ["finished"], "done": ["finished"]});
+        if host == Claude {
+            let launched = started.launch("w4").finish("Started.");
+            let report = "<task-notification><task-id>w4</task-id></task-notification>";
+            machine.add("workflow", "busy", launched.clone());
+            machine.add("reported", "busy", launched.woken("task_notification", report).finish("All is well."));
+            expected["workflow"] = json!(["working"]);
+            expected["reported"] = json!(["finished"]);
+            has(&machine.scratch.run(&["brief"]).ok(), &["reported (main)  \"All is well.\""]);
+        }
+        assert_eq!(machine.fields("sessions", &["standing"]), expected, "{host:?} {entrypoint}");
+    }
 }
 
 #[test]
@@ -84,7 +120,7 @@ fn a_dialog_shows_its_question_and_a_subagents_command() {
         machine.add_subagent("parent", "done", began.clone().run("2", "ls").result("2", "", false).say("Seen.").over());
         machine.add_subagent("parent", "stuck", began.run("3", "git push"));
         let expected = json!({"asks": ["waiting", "dialog", "Which? (Postgres / SQLite)"], "parent": ["waiting", "dialog", "git push"]});
-        assert_eq!(machine.fields("sessions", STANDING), expected);
+        assert_eq!(machine.fields("sessions", STATE_FIELDS), expected);
     }
 }
 
@@ -177,7 +213,7 @@ fn a_codex_thread_resumed_after_a_crash_is_at_no_dialog() {
     std::fs::remove_file(locks.join("sub.lock")).unwrap();
     let later = std::time::SystemTime::now() + std::time::Duration::from_secs(60);
     std::fs::File::open(locks.join("a.lock")).unwrap().set_modified(later).unwrap();
-    assert_eq!(machine.fields("sessions", STANDING), json!({"a": ["idle", "stopped", "make"]}));
+    assert_eq!(machine.fields("sessions", STATE_FIELDS), json!({"a": ["idle", "stopped", "make"]}));
 }
 
 #[test]
@@ -235,4 +271,33 @@ Needs you before you go
   api (main)  waiting: permission prompt: git push
   web (main)  failed: Overloaded";
     assert_eq!(machine.scratch.slash("afk", "bed").message.split_once('\n').unwrap().1, check);
+}
+
+#[test]
+fn the_departure_check_names_questions_and_sessions_in_manual_mode() {
+    let mut machine = Sessions::away();
+    let in_mode = |mode: &str, entrypoint: &str| {
+        let prompt =
+            json!({"type": "user", "permissionMode": mode, "entrypoint": entrypoint, "message": {"content": "go"}});
+        Turns::new(Claude).record(prompt).run("1", "make").result("1", &"x".repeat(600_000), false)
+    };
+    machine.add("own", "busy", in_mode("default", "cli").finish("Shall I go on?"));
+    machine.add("api", "idle", in_mode("default", "cli").finish("1. Keep\n2. Drop\n\nWhich one?"));
+    machine.add(
+        "auto",
+        "idle",
+        in_mode("auto", "cli").finish("Push?").woken("scheduled", "check").finish("Nothing new."),
+    );
+    machine.add("headless", "busy", in_mode("default", "sdk-cli"));
+    machine.add("gone", "ended", in_mode("default", "cli").finish("Push?"));
+    insta::assert_snapshot!(machine.scratch.slash("afk", "bed").message.split_once('\n').unwrap().1, @r#"
+    3 other sessions: 1 busy, will hear after the current step; 2 idle, will hear at the next prompt.
+    Needs you before you go
+      api (main)  asks "Which one?"
+        1. Keep
+        2. Drop
+      auto (main)  asks "Push?"
+    In manual mode, so work stops at any step that opens a permission dialog: api (main), own (main).
+    To keep a session going, press Shift+Tab in it until it shows auto mode.
+    "#);
 }

@@ -18,6 +18,7 @@ mod packages;
 mod phone;
 #[cfg(target_os = "linux")]
 mod promises;
+mod sessions;
 mod slack_mcp;
 mod subagents;
 #[path = "../support/mod.rs"]

@@ -82,6 +82,11 @@ impl Turns {
         }
     }
 
+    /// A command and its result.
+    pub fn step(self, command: &str) -> Self {
+        self.run("step", command).result("step", "", false)
+    }
+
     pub fn result(self, id: &str, output: &str, is_error: bool) -> Self {
         let content = json!([{"type": "tool_result", "tool_use_id": id, "content": output, "is_error": is_error}]);
         let result = json!({"type": "function_call_output", "call_id": id, "output": output});

@@ -259,3 +259,38 @@ fn loaded(home: &Utf8Path, id: &str) -> io::Result<Option<OffsetDateTime>> {
         Err(TryLockError::Error(cause)) => Err(cause),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::sys::files::Mode;
+
+    #[test]
+    fn a_command_may_be_unheard_once_it_or_its_script_can_have_yielded() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Utf8Path::from_path(folder.path()).unwrap();
+        let at = |seconds| OffsetDateTime::UNIX_EPOCH + Duration::from_secs(seconds);
+        // The call is made at second 0, and the command starts at second 5. A later call must not count.
+        let first_unheard = |script: &str| {
+            let call = |time, input| json!({"type": "response_item", "timestamp": time, "payload": {"name": "exec", "input": input}});
+            let later = call("1970-01-01T00:00:06Z", "tools.exec_command({yield_time_ms: 30000})");
+            let rollout = format!("{}\n{later}\n", call("1970-01-01T00:00:00Z", script));
+            files::write(&home.join("sessions/1/1/1/rollout-1-a_2.jsonl"), rollout.as_bytes(), Mode::Private).unwrap();
+            (5..100).find(|&now| may_have_yielded(home, "a", at(5), at(now)))
+        };
+        let ask = |options: &str| format!("await tools.exec_command({{cmd: 'afkswitch msg ask x', {options}}});");
+        assert_eq!(first_unheard(&ask("")), Some(14));
+        assert_eq!(
+            first_unheard(&format!("tools.exec_command({{cmd: 'ls'}}); {}", ask("yield_time_ms: 20000"))),
+            Some(24)
+        );
+        assert_eq!(first_unheard(&ask("yield_time_ms: 30000")), Some(29));
+        assert_eq!(
+            first_unheard(&format!("// @exec: {{\"yield_time_ms\": 90000}}\n{}", ask("yield_time_ms: 90000"))),
+            Some(34)
+        );
+        assert_eq!(first_unheard("text(1)"), Some(14));
+    }
+}

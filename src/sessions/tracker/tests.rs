@@ -98,3 +98,10 @@ fn an_unchanged_transcript_is_read_once() {
     looks(&[(Activity::Busy, "make"), (Activity::Busy, ""), (Activity::Idle, "")]);
     assert_eq!(LINES_READ.get(), once);
 }
+
+#[test]
+fn a_state_holds_while_the_host_has_yet_to_say_how_it_changed() {
+    let waiting = Activity::Waiting("permission prompt".into(), None);
+    let seen = states(&[(waiting, "push"), (Activity::Changing, ""), (Activity::Changing, ""), (Activity::Busy, "")]);
+    assert_eq!(seen, ["dialog", "dialog", "dialog", "working"]);
+}

@@ -115,3 +115,29 @@ fn a_session_that_writes_without_being_listed_has_not_ended() {
         assert_eq!(machine.look(), (2, vec![Activity::Unlisted]));
     }
 }
+
+#[test]
+fn a_slow_listing_holds_up_no_look_and_ends_nobody() {
+    let mut machine = Machine::new();
+    machine.write(
+        "program",
+        "#!/bin/sh\ncd \"${0%/*}\"; until [ -e go ]; do /bin/sleep 0.01; done; echo >> calls; /bin/cat rows",
+    );
+    machine.status(std::process::id(), "a", "idle");
+    machine.step("a");
+    let look_at_once = |machine: &mut Machine| {
+        let found = machine.source.look(OffsetDateTime::UNIX_EPOCH);
+        (found.is_incomplete, found.sessions[0].activity.clone(), found.problem)
+    };
+    assert_eq!(look_at_once(&mut machine), (true, Activity::Unlisted, None));
+    machine.write("go", "");
+    assert_eq!(machine.look(), (1, vec![Activity::Idle]));
+
+    fs::remove_file(machine.root.join("go")).unwrap();
+    machine.status(std::process::id(), "a", "busy");
+    for _ in 0..3 {
+        assert_eq!(look_at_once(&mut machine), (false, Activity::Changing, None));
+    }
+    machine.write("go", "");
+    assert_eq!(machine.look(), (2, vec![Activity::Busy]));
+}
