@@ -11,8 +11,10 @@ use super::terminal::{output_failed, print, read_stdin};
 use crate::host_api::payload::Payload;
 use crate::msg::agent::{self, request::Request};
 use crate::msg::transports::{self, interface::Kind};
+use crate::msg::watch::by_hand;
+use crate::msg::watch::standby::{self, Streams};
 use crate::msg::watch::wake_hook::{self, WakeHookOutput};
-use crate::msg::{Ask, allow, setup, watch};
+use crate::msg::{Ask, allow, setup};
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{platform, text};
 use crate::{hook, hosts};
@@ -48,7 +50,19 @@ pub enum MsgCommand {
         yes: bool,
     },
     /// Until you are back: post what happens in every session, and wake the one that you reply to
-    Watch(TransportFlag),
+    Watch {
+        #[command(flatten)]
+        transport: TransportFlag,
+        /// Stop the watch for the rest of this absence. No standby takes over
+        #[arg(long, conflicts_with_all = ["transport", "standby"])]
+        stop: bool,
+        /// For hosts: wait until no other watch runs, watch while you are away, and exit when standard input closes
+        #[arg(long, conflicts_with = "transport")]
+        standby: bool,
+        /// Make the standby an MCP server with no tools
+        #[arg(long, requires = "standby")]
+        mcp: bool,
+    },
     /// Start or resume this session's thread
     Open {
         #[command(flatten)]
@@ -145,7 +159,7 @@ impl MsgCommand {
             Self::Ask { .. } => ("msg ask", true),
             Self::Wait { .. } => ("msg wait", true),
             Self::Close { .. } => ("msg close", true),
-            Self::Watch(_) => ("msg watch", false),
+            Self::Watch { .. } => ("msg watch", false),
         }
     }
 }
@@ -160,7 +174,7 @@ pub fn watch_unless_listening() -> Result<ExitCode> {
 }
 
 fn watch(transport: Option<&'static Kind>) -> Result<ExitCode> {
-    watch::run(transport, say).map(|()| ExitCode::SUCCESS)
+    by_hand::run(transport, say).map(|()| ExitCode::SUCCESS)
 }
 
 /// `msg ring`, a hook. It never goes through clap, whose exit status 2 would wake the session.
@@ -179,13 +193,18 @@ pub fn ring(words: impl Iterator<Item = String>) -> ExitCode {
 pub fn run(command: MsgCommand) -> Result<ExitCode> {
     let seconds = |timeout: Timeout| Duration::from_secs(timeout.timeout.into());
     let (name, _) = command.name();
-    let verb = match command {
+    let request = match command {
         MsgCommand::Setup { transport, flags, allow, timeout } => {
             let timeout = Duration::from_secs(timeout.into());
             return setup::run(transport, &flags.0, allow, timeout, say).map(|()| ExitCode::SUCCESS);
         }
         MsgCommand::Allow { yes } => return allow::run(yes, say).map(|()| ExitCode::SUCCESS),
-        MsgCommand::Watch(TransportFlag { transport }) => return watch(transport),
+        MsgCommand::Watch { stop: true, .. } => return by_hand::stop(say).map(|()| ExitCode::SUCCESS),
+        MsgCommand::Watch { standby: true, mcp, .. } => {
+            let streams = if mcp { Streams::Mcp } else { Streams::PhoneLine };
+            return standby::run(streams, say).map(|()| ExitCode::SUCCESS);
+        }
+        MsgCommand::Watch { transport, .. } => return watch(transport.transport),
         MsgCommand::Open { transport, task } => Request::Open { transport: transport.transport, task: optional(task)? },
         MsgCommand::Send { text } => Request::Send(words(text)?),
         MsgCommand::Ask { text, default, options, timeout } => {
@@ -196,7 +215,8 @@ pub fn run(command: MsgCommand) -> Result<ExitCode> {
         MsgCommand::Close { summary } => Request::Close(optional(summary)?),
     };
     // Here a closed pipe is an error, since nobody got the replies.
-    agent::run(name, verb, |line| writeln!(io::stdout(), "{line}").map_err(output_failed)).map(|()| ExitCode::SUCCESS)
+    agent::run(name, request, |line| writeln!(io::stdout(), "{line}").map_err(output_failed))
+        .map(|()| ExitCode::SUCCESS)
 }
 
 fn words(argument: String) -> Result<String> {

@@ -61,7 +61,10 @@ pub fn run(slash: Slash, arguments: PresenceArguments, starts_watch: bool) -> Re
     print(&confirmation(&change, note.as_ref()))?;
     let own = hosts::ALL.iter().find_map(|host| env::var(host.session_variable?));
     let mut lines = sessions(&change, own.as_deref(), style(), msg::fetch_open_items);
-    lines.extend(msg::departure_warnings(starts_watch).into_iter().filter(|_| change.state.is_away()));
+    if change.state.is_away() {
+        msg::wait_for_standby();
+        lines.extend(msg::departure_warnings(starts_watch));
+    }
     if lines.is_empty() { Ok(ExitCode::SUCCESS) } else { print(&lines.join("\n")) }
 }
 

@@ -62,8 +62,11 @@ fn answer(host: &Host, typed: &Typed) -> Result<(String, String)> {
     }
     message.extend(presence::sessions(&change, typed.session.as_deref(), Style::PLAIN, msg::stored_open_items));
     if change.state.is_away() {
+        msg::wait_for_standby();
         let step = msg::watch_step(host, flags.transport.as_deref());
-        message.extend(step.as_ref().map(|_| "This session will start the watch that listens to your phone.".into()));
+        if step.is_some() {
+            message.push("This session will start the watch that listens to your phone, if its model answers. `afkswitch status` shows whether it has.".into());
+        }
         message.extend(msg::departure_warnings(step.is_some()));
         context.splice(1..1, step);
     }

@@ -170,7 +170,6 @@ pub fn messaging_gaps() -> Vec<Error> {
 
 /// Whether a session of this host, if it has started since the install, starts a standby for the watch by itself.
 #[cfg(feature = "msg")]
-#[allow(dead_code)]
 pub fn holds_standby(host: &Host) -> bool {
     let sites = Programs::find().and_then(|programs| sites(&programs)).unwrap_or_default();
     sites.iter().any(|site| site.host == host && site.standby() == StandbySupport::Installed)

@@ -5,9 +5,9 @@ use crate::hosts::installed::{self, Site};
 use crate::install::plan::Plan;
 use crate::install::programs::Programs;
 use crate::install::rules::Rules;
-use crate::presence::{state, unread_flag};
+use crate::presence::state;
+use crate::sys::env;
 use crate::sys::error::{Error, ErrorCode, Result};
-use crate::sys::{env, files};
 
 pub fn run(is_yes: bool, say: fn(&str)) -> Result<()> {
     if !state::has_messaging(&env::state_dir()?) {
@@ -27,8 +27,7 @@ pub fn run(is_yes: bool, say: fn(&str)) -> Result<()> {
 
 /// Adds the hook entries, which allow nothing, and each host's rules on a yes. Returns whether all are there.
 pub fn offer(is_yes: bool, say: fn(&str)) -> Result<bool> {
-    // A host can watch a file only in a folder that exists.
-    files::create_private_folder(&unread_flag::folder(&env::state_dir()?))?;
+    installed::create_unread_flag_folder()?;
     let entries = installed::plan_messaging(false)?;
     if !entries.is_empty() {
         entries.apply()?;

@@ -8,21 +8,36 @@ use std::time::Duration;
 
 use super::open_items;
 use super::protocol::conversation::{Inbound, Thread};
+use super::protocol::format;
 use super::protocol::main_chat::MainChat;
+use super::protocol::outbox::Role;
 use super::protocol::routing::{self, Candidate, ChatAnswer, Router};
 use super::protocol::session_thread::{Owner, SessionThread};
+use super::protocol::types::{Destination, Failure, Outgoing};
 use super::store::cache::ThreadCache;
-use super::store::locked::{LONG_WAIT, Locked};
+use super::store::locked::{LONG_WAIT, Locked, SHORT_WAIT};
 use super::store::thread_files::SessionKey;
 use super::store::threads::ThreadStore;
 use super::transports::Link;
-use crate::sys::error::Result;
+use crate::sys::clock;
+use crate::sys::error::{ErrorCode, Result};
 
 /// A session that its host lists as alive.
 #[derive(Clone, PartialEq)]
 pub struct RunningSession {
     pub owner: Owner,
     pub label: String,
+}
+
+/// What a reader knows of the sessions that are running.
+#[derive(Clone)]
+pub enum KnownSessions {
+    /// The reader is not the watch, so it knows only the sessions that have threads. It has to send any acknowledgement
+    /// itself.
+    OnlyThreads,
+    /// The reader is the watch, and a host has yet to list its sessions. The main chat's messages wait for that.
+    NotYet,
+    Running(Vec<RunningSession>),
 }
 
 /// A session that has a thread, or is running, or both.
@@ -62,15 +77,32 @@ pub fn lock_main_chat<'a>(
     Ok(chat)
 }
 
-/// Routes each pending message of the main chat, and stores it in the threads that it is for. `running` is given by
-/// the watch, which sends the acknowledgements later. Without it they are sent here.
+/// Posts in the main chat without queueing, so that it works with a full disk. The post is tried only once.
+pub fn post_directly(store: &ThreadStore, link: &Link, text: &str, notify: bool) -> Result<(), Failure> {
+    for post in format::posts(text, notify) {
+        let outgoing = Outgoing { post, to: Destination::MainChat, after: None, tried_at: clock::now_millis() };
+        let posted = link.transport.send(&outgoing)?;
+        // On Slack, a reply under a post is read only if the main chat knows that post.
+        if let Ok(mut chat) = lock_main_chat(store, link, &ThreadCache::default(), SHORT_WAIT) {
+            let _ = chat.update(|chat, _| chat.conversation.outbox.record_sent(posted.id, Role::Notice));
+        }
+    }
+    Ok(())
+}
+
+/// Routes each pending message of the main chat, and stores it in the threads that it is for.
 pub fn deliver(
     store: &ThreadStore,
     link: &Link,
     cache: &mut ThreadCache,
-    running: Option<&[RunningSession]>,
+    sessions: &KnownSessions,
     chat: &mut Locked<MainChat>,
 ) -> Result<()> {
+    let running = match sessions {
+        KnownSessions::OnlyThreads => None,
+        KnownSessions::NotYet => return Ok(()),
+        KnownSessions::Running(running) => Some(&running[..]),
+    };
     while let Some(inbound) = chat.first_pending().cloned() {
         wait_for_posts_in_flight(store, link, cache)?;
         let older = older_threads_concerned(store, link, cache, &inbound);
@@ -83,10 +115,18 @@ pub fn deliver(
             is_watched: running.is_some(),
             is_exclusive: link.kind.is_exclusive,
         };
-        let routing = router.route();
+        let mut routing = router.route();
         for (index, inbound) in routing.to {
             let (key, recipient) = &recipients[index];
-            let mut thread = forward(store, link, key, recipient, inbound)?;
+            let mut thread = match forward(store, link, key, recipient, inbound) {
+                // A thread that cannot be loaded must not hold up the messages for other sessions.
+                Err(error) if matches!(error.code, ErrorCode::ReadFailed | ErrorCode::UnsupportedVersion) => {
+                    routing.answer = Some(ChatAnswer::Text(format!("Not sent to {}: {error}", recipient.label())));
+                    routing.is_unrouted = true;
+                    continue;
+                }
+                forwarded => forwarded?,
+            };
             if running.is_none() {
                 // A failure here is for the thread's own session to report, when it next sends.
                 let _ = thread.send_queued(link);

@@ -44,3 +44,5 @@ pub fn watch_step(_host: &Host, _transport: Option<&str>) -> Option<String> {
 pub fn config_folder() -> Result<camino::Utf8PathBuf> {
     usable(None).map(Into::into)
 }
+
+pub fn wait_for_standby() {}

@@ -21,4 +21,4 @@ pub use self::health::{checks, departure_warnings, is_listening, listening, usab
 pub use self::on_return::{end_absence, fetch_open_items, stored_open_items};
 pub use self::protocol::questions::Ask;
 pub use self::transports::config::folder as config_folder;
-pub use self::watch::start::step as watch_step;
+pub use self::watch::start::{step as watch_step, wait_for_standby};

@@ -6,10 +6,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::delivery::{self, RunningSession};
+use super::delivery::{self, KnownSessions};
 use super::protocol::conversation::Thread;
 use super::protocol::ids::{AbsenceId, MessageId};
-use super::protocol::main_chat::MainChat;
+use super::protocol::main_chat::{MainChat, ThreadBackup};
 use super::protocol::session_thread::SessionThread;
 use super::protocol::types::{Failure, Millis};
 use super::reader_lock::ReaderLock;
@@ -31,9 +31,7 @@ pub struct Reader<'a> {
     store: &'a ThreadStore,
     link: &'a Link,
     pub cache: ThreadCache,
-    /// The sessions that are running. Only the watch knows them. It also sends the posts that a message causes, which
-    /// any other reader has to do at once.
-    pub running: Option<Vec<RunningSession>>,
+    pub sessions: KnownSessions,
     failed_at: Option<Instant>,
     /// Whether the last read left something for the next.
     is_behind: bool,
@@ -54,6 +52,8 @@ pub struct ReadRequest<'a> {
 /// How a read went.
 #[derive(Default)]
 pub struct ReadReport<'a> {
+    /// Whether the read was made. It is not if the wait for it was ended, or if another process was reading.
+    pub was_made: bool,
     /// Whether everything that the request covers was read and stored.
     pub is_complete: bool,
     pub failure: Option<Failure>,
@@ -73,7 +73,14 @@ impl ReadRequest<'_> {
 
 impl<'a> Reader<'a> {
     pub fn new(store: &'a ThreadStore, link: &'a Link) -> Self {
-        Self { store, link, cache: ThreadCache::default(), running: None, failed_at: None, is_behind: false }
+        Self {
+            store,
+            link,
+            cache: ThreadCache::default(),
+            sessions: KnownSessions::OnlyThreads,
+            failed_at: None,
+            is_behind: false,
+        }
     }
 
     /// Reads the phone once, unless another process is reading it or `keep_waiting` ends the wait first.
@@ -112,7 +119,7 @@ impl<'a> Reader<'a> {
             Err(failure) => ReadReport { failure: Some(failure), ..ReadReport::default() },
         };
         self.failed_at = report.failure.is_some().then(Instant::now);
-        self.is_behind = !report.is_complete;
+        self.is_behind = !report.is_complete || matches!(self.sessions, KnownSessions::NotYet);
         report
     }
 
@@ -157,7 +164,7 @@ impl<'a> Reader<'a> {
     /// The part of a read that comes after the lock and the wait. One thread that fails does not keep the others from
     /// being read.
     pub(super) fn read_and_store(&mut self, request: &ReadRequest, heartbeat: &dyn Fn()) -> ReadReport<'a> {
-        let mut report = ReadReport { is_complete: true, ..ReadReport::default() };
+        let mut report = ReadReport { was_made: true, is_complete: true, ..ReadReport::default() };
         let timeout = if let ReadTime::Last(limit) = request.time { limit } else { SHORT_WAIT };
         let mut updated = match self.read_main_chat(request.time, &mut report) {
             Ok(Some(updated)) => updated,
@@ -167,6 +174,10 @@ impl<'a> Reader<'a> {
                 Vec::new()
             }
         };
+        // A "no" in a thread must not reach the agent ahead of an earlier "yes" that still waits in the main chat.
+        if report.newest_in_main_chat.is_some() && matches!(self.sessions, KnownSessions::NotYet) {
+            updated.clear();
+        }
         let has_own_news = request.own_thread.is_some_and(|own| updated.contains(own));
         if let Some(own) = request.own_thread {
             updated.retain(|key| key != own && request.time == ReadTime::Poll);
@@ -203,7 +214,7 @@ impl<'a> Reader<'a> {
         let mut updated = Vec::new();
         if chat_absence != AbsenceId::default() {
             let mut cursor = chat.conversation.cursor.clone();
-            let batch = match self.link.transport.read_chat(&self.scope(&chat), &mut cursor) {
+            let batch = match self.link.transport.read_chat(&self.scope(&chat, time), &mut cursor) {
                 Ok(batch) => batch,
                 Err(failure) => {
                     // The chat must remember this absence all the same, to tell later when a message was written.
@@ -211,12 +222,16 @@ impl<'a> Reader<'a> {
                     return Err(failure);
                 }
             };
-            chat.update(|chat, _| chat.receive(batch.messages, cursor)).map_err(Failure::later)?;
+            let stored = chat.update(|chat, _| {
+                chat.receive(batch.messages, cursor);
+                self.back_up_threads(chat);
+            });
+            stored.map_err(Failure::later)?;
             report.newest_in_main_chat = chat.conversation.pending.back().map(|inbound| inbound.message.id.clone());
             let has_news =
                 |thread: &SessionThread| thread.id.as_ref().is_some_and(|id| batch.updated_threads.contains(id));
             updated = self.keys_in(&chat_absence, has_news);
-            delivery::deliver(self.store, self.link, &mut self.cache, self.running.as_deref(), &mut chat)
+            delivery::deliver(self.store, self.link, &mut self.cache, &self.sessions, &mut chat)
                 .map_err(Failure::later)?;
         }
         // A main chat that was lost, or was never read in this absence, cannot tell which of its threads have news.
@@ -257,7 +272,7 @@ impl<'a> Reader<'a> {
         Ok(latest.map(|(id, _)| id.clone()))
     }
 
-    fn threads(&self) -> impl Iterator<Item = (&SessionKey, &SessionThread)> {
+    fn threads(&self) -> impl Iterator<Item = (&SessionKey, &SessionThread)> + Clone {
         self.cache.sessions.iter().filter(|(_, thread)| self.link.carries(*thread))
     }
 
@@ -266,7 +281,17 @@ impl<'a> Reader<'a> {
         wanted.map(|(key, _)| key.clone()).collect()
     }
 
-    fn scope(&self, chat: &MainChat) -> Scope {
+    /// Notes in the main chat where each thread is on the phone. The note on a damaged thread is kept until it is used.
+    fn back_up_threads(&self, chat: &mut MainChat) {
+        let is_damaged =
+            |key: &str| self.cache.unreadable.contains_key(&ThreadKey::Session(SessionKey::from_stored(key)));
+        chat.thread_backups.retain(|backup| is_damaged(&backup.key));
+        for (key, thread) in self.threads().filter(|(_, thread)| *thread.absence_id() == chat.conversation.absence.id) {
+            chat.thread_backups.extend(ThreadBackup::of(key.as_str(), thread));
+        }
+    }
+
+    fn scope(&self, chat: &MainChat, time: ReadTime) -> Scope {
         let sent_ids = |thread: &dyn Thread| thread.conversation().outbox.sent_ids().cloned().collect();
         let follow = |thread: &SessionThread| {
             let id = thread.id.clone()?;
@@ -274,7 +299,14 @@ impl<'a> Reader<'a> {
         };
         let absence = &chat.conversation.absence;
         let current = self.threads().map(|(_, thread)| thread).filter(|thread| *thread.absence_id() == absence.id);
-        Scope { since: absence.began, posts: sent_ids(chat), threads: current.filter_map(follow).collect() }
+        let first_posts = current.clone().map(|thread| &thread.conversation.absence).chain([absence]);
+        Scope {
+            since: absence.began,
+            first_post: first_posts.filter_map(|absence| absence.first_post.clone()).min(),
+            posts: sent_ids(chat),
+            threads: current.filter_map(follow).collect(),
+            is_last_read: matches!(time, ReadTime::Last(_)),
+        }
     }
 }
 

@@ -192,12 +192,15 @@ pub fn is_locked(path: &Utf8Path) -> bool {
     open_regular(path).is_ok_and(|(file, _)| fs2::FileExt::try_lock_shared(&file).is_err())
 }
 
-/// Takes an OS lock, held until the file is dropped or the process dies, however it dies.
 #[expect(clippy::disallowed_methods, reason = "a lock file is created, never written")]
-pub fn lock(path: &Utf8Path, patience: Duration) -> Result<File> {
-    let file = create_folder(path.parent().unwrap_or(path), Mode::Private)
+fn open_lock_file(path: &Utf8Path) -> io::Result<File> {
+    create_folder(path.parent().unwrap_or(path), Mode::Private)
         .and_then(|()| platform::private_file(OpenOptions::new().read(true).write(true).create(true)).open(path))
-        .map_err(|cause| Error::write(path, cause))?;
+}
+
+/// Takes an OS lock, held until the file is dropped or the process dies, however it dies.
+pub fn lock(path: &Utf8Path, patience: Duration) -> Result<File> {
+    let file = open_lock_file(path).map_err(|cause| Error::write(path, cause))?;
     let started = Instant::now();
     loop {
         match fs2::FileExt::try_lock_exclusive(&file) {
@@ -229,4 +232,19 @@ pub fn is_younger_than(path: &Utf8Path, limit: Duration) -> bool {
 #[expect(clippy::disallowed_methods, reason = "Windows needs write access for this, and nothing is written")]
 pub fn set_modified(path: &Utf8Path, time: std::time::SystemTime) {
     let _ = OpenOptions::new().write(true).open(path).and_then(|file| file.set_modified(time));
+}
+
+/// Takes a lock that any number of processes can hold together. Gives `None` if the file cannot be made.
+#[cfg(feature = "msg")]
+pub fn lock_shared(path: &Utf8Path) -> Option<File> {
+    let file = open_lock_file(path).ok()?;
+    // This waits only for the instant in which `has_shared_lock` holds the lock.
+    fs2::FileExt::lock_shared(&file).ok().map(|()| file)
+}
+
+/// Whether some process holds `lock_shared` on it.
+#[cfg(feature = "msg")]
+pub fn has_shared_lock(path: &Utf8Path) -> bool {
+    // The short wait gets past another process that is asking the same question.
+    path.exists() && lock(path, Duration::from_millis(5)).is_err_and(|error| error.code == ErrorCode::Locked)
 }

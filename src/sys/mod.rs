@@ -1,7 +1,6 @@
 //! The machine: nothing here knows what afkswitch is for.
 
 #[cfg(feature = "msg")]
-#[allow(dead_code, unused_imports)]
 pub mod awake;
 pub mod clock;
 pub mod env;
@@ -11,7 +10,6 @@ pub mod platform;
 pub mod powershell;
 pub mod process;
 #[cfg(feature = "msg")]
-#[allow(dead_code)]
 pub mod signals;
 pub mod text;
 pub mod worktree;

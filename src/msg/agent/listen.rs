@@ -103,7 +103,7 @@ fn wait_for_news<'a>(
 fn find_listener(invocation: &mut Invocation, link: &Link) -> Result<()> {
     let watch = WatchStatus::read(&invocation.store.dir);
     invocation.listener = if watch.listens_to(link.kind.name) && invocation.is_away()? {
-        invocation.read_problem = watch.file.trouble;
+        invocation.read_problem = None;
         Listener::Watch
     } else if watch.is_running {
         Listener::Commands

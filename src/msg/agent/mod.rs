@@ -26,12 +26,13 @@ use self::tool_calls::PendingToolCall;
 use super::protocol::absence::CurrentAbsence;
 use super::protocol::session_thread::SessionThread;
 use super::store::caller::Caller;
-use super::store::locked::LONG_WAIT;
 use super::store::threads::ThreadStore;
+use super::store::watch_status::WatchStatus;
 use super::store::{presence, unread};
+use super::transports::for_watch::ForWatch;
 use super::transports::interface::Kind;
 use super::transports::{self, Link};
-use crate::sys::error::Result;
+use crate::sys::error::{ErrorCode, Result};
 
 /// Runs one command. `name` is what its JSON calls it.
 pub fn run(name: &'static str, request: Request, print: Print) -> Result<()> {
@@ -42,9 +43,15 @@ pub fn run(name: &'static str, request: Request, print: Print) -> Result<()> {
     let audience = Audience { command: name, is_peeking: request.kind() == CommandKind::Peek, host: caller.host };
     let output = Output::new(print, audience);
     let away = presence::current_absence(&store.dir)?;
-    let thread = own_thread::find(&store, &caller, &request)?;
+    let mut problems = Vec::new();
+    let thread = own_thread::find(&store, &caller, &request, &mut problems)?;
     if thread.is_none() && !(away.is_some() && request.starts_thread()) {
-        return output.print(&response_without_thread(&store, &caller, &request, away.is_some())?);
+        let outcome = match (&away, request.kind()) {
+            (Some(_), _) => Outcome::Unopened,
+            (None, CommandKind::Close) => Outcome::Closed,
+            (None, _) => Outcome::Present,
+        };
+        return output.print(&Response { problems, ..Response::new(outcome) });
     }
     if away.is_some() && request.timeout().is_some() {
         output.exit_after_return(&store.dir);
@@ -52,7 +59,8 @@ pub fn run(name: &'static str, request: Request, print: Print) -> Result<()> {
     let kind = choose_transport(&request, thread.as_ref(), away.as_ref())?;
     let _waiting = if audience.is_peeking { None } else { unread::hold_back_flag(&store.dir, &caller.key) };
     let mut invocation = Invocation::new(&store, &caller, request.kind(), output, deadline);
-    let link = match Link::to(kind) {
+    invocation.problems = problems;
+    let link = match connect(&store, kind) {
         Ok(link) => link,
         Err(error) => return invocation.respond_without_link(error),
     };
@@ -70,15 +78,15 @@ pub fn run(name: &'static str, request: Request, print: Print) -> Result<()> {
     tool_calls::run(&mut invocation, &link, pending)
 }
 
-fn response_without_thread(store: &ThreadStore, caller: &Caller, request: &Request, is_away: bool) -> Result<Response> {
-    if !is_away && request.kind() != CommandKind::Close {
-        return Ok(Response::new(Outcome::Present));
+/// If this process gets no token and a watch is listening, the watch sends and reads in its place.
+fn connect(store: &ThreadStore, kind: &'static Kind) -> Result<Link> {
+    match Link::to(kind) {
+        Err(error) if error.code == ErrorCode::NoToken && WatchStatus::read(&store.dir).listens_to(kind.name) => {
+            let Ok(Some(chat)) = store.read_main_chat(kind.name) else { return Err(error) };
+            Ok(Link { kind, transport: Box::new(ForWatch { recipient: chat.conversation.address.recipient, error }) })
+        }
+        link => link,
     }
-    let mut response = Response::new(if is_away { Outcome::Unopened } else { Outcome::Closed });
-    if store.read_session(&caller.key).is_err() {
-        response.problems.extend(store.lock_session(&caller.key, &caller.label, LONG_WAIT)?.damage.take());
-    }
-    Ok(response)
 }
 
 /// A thread stays on its transport, unless `open` names another or the thread was closed in an earlier absence.

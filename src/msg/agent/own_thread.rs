@@ -5,22 +5,31 @@ use std::cell::LazyCell;
 use super::request::Request;
 use crate::msg::protocol::session_thread::{Owner, SessionThread};
 use crate::msg::store::caller::Caller;
+use crate::msg::store::locked::LONG_WAIT;
 use crate::msg::store::thread_files::{SessionKey, ThreadKey};
 use crate::msg::store::threads::ThreadStore;
 use crate::sessions::tracker::{Purpose, SessionTracker};
 use crate::sys::error::{ErrorCode, Result};
 use crate::sys::{clock, platform};
 
-/// Gives the caller's thread. If it has none, it first takes over any thread that its predecessor left behind.
-pub fn find(store: &ThreadStore, caller: &Caller, request: &Request) -> Result<Option<SessionThread>> {
+/// Gives the caller's thread. If it has none, it first takes over any thread that its predecessor left behind. If its
+/// file is damaged, this sets the file aside and says so in `problems`.
+pub fn find(
+    store: &ThreadStore,
+    caller: &Caller,
+    request: &Request,
+    problems: &mut Vec<String>,
+) -> Result<Option<SessionThread>> {
     if !store.has_session(&caller.key)
         && let Some(key) = left_behind(store, caller, matches!(request, Request::Open { .. }))
     {
         store.hand_over(&key, &caller.key, &caller.owner)?;
     }
     match store.read_session(&caller.key) {
-        // The damaged file is set aside when the thread is locked.
-        Err(error) if error.code == ErrorCode::InvalidFile => Ok(None),
+        Err(error) if error.code == ErrorCode::InvalidFile => {
+            problems.extend(store.lock_session(&caller.key, &caller.label, LONG_WAIT)?.damage.take());
+            store.read_session(&caller.key)
+        }
         read => read,
     }
 }

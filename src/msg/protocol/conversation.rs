@@ -11,7 +11,7 @@ use super::types::{Address, Cursor, Message};
 use crate::sys::error::Error;
 
 /// How many of the watch's reports a thread remembers, so that a restarted watch repeats none.
-const REMEMBERED_REPORTS: usize = 16;
+const REMEMBERED_REPORTS: usize = 32;
 
 /// What the store needs from either kind of thread.
 pub trait Thread {
@@ -109,7 +109,7 @@ impl Conversation {
     }
 
     /// Returns whether the report is new.
-    pub(super) fn remember_report(&mut self, id: &str) -> bool {
+    pub fn remember_report(&mut self, id: &str) -> bool {
         let is_new = !self.has_reported(id);
         if is_new {
             remember(&mut self.reported, id.into(), REMEMBERED_REPORTS);

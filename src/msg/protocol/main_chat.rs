@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::absence::Context;
 use super::conversation::{Conversation, Inbound, Progress, Report, Thread, Tone};
 use super::format;
-use super::ids::AbsenceId;
+use super::ids::{AbsenceId, ThreadId};
 use super::inbox::{Reply, ReplyKind};
 use super::outbox::{Attempt, AttemptResult, Author, Fate, Role, remember};
 use super::session_thread::SessionThread;
@@ -24,6 +24,31 @@ pub struct MainChat {
     /// The last posts of afkswitch's that were read back here, from this machine or another. The text of each is only
     /// the tag that ends it, and is empty unless the post opened a thread.
     pub own_posts: VecDeque<Message>,
+    pub thread_backups: Vec<ThreadBackup>,
+}
+
+/// Where a session's thread is on the phone. If the thread's file is damaged, this lets replies there still be heard.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ThreadBackup {
+    /// The name of the thread's file.
+    pub key: String,
+    pub label: String,
+    pub id: ThreadId,
+    pub cursor: Cursor,
+    pub last_question: u32,
+}
+
+impl ThreadBackup {
+    /// Gives `None` for a thread that is not on the phone yet.
+    pub fn of(key: &str, thread: &SessionThread) -> Option<Self> {
+        Some(Self {
+            key: key.into(),
+            label: thread.label.clone(),
+            id: thread.id.clone()?,
+            cursor: thread.conversation.cursor.clone(),
+            last_question: thread.questions.last_number,
+        })
+    }
 }
 
 impl MainChat {
@@ -39,6 +64,26 @@ impl MainChat {
         chat.conversation.cursor = Cursor { after, seen: thread.conversation.cursor.seen.clone() };
         chat.conversation.absence = thread.conversation.absence.clone();
         chat
+    }
+
+    /// Makes a thread in place of one whose file is damaged. It is in the same place on the phone, and has no questions.
+    pub fn restore_thread(&self, key: &str) -> Option<SessionThread> {
+        let backup = self.thread_backups.iter().find(|backup| backup.key == key)?;
+        let mut thread = SessionThread::new(&backup.label);
+        thread.id = Some(backup.id.clone());
+        thread.has_header = true;
+        // The backup may be a little behind, and a number that the phone shows must not be used again.
+        thread.questions.last_number = backup.last_question + 10;
+        thread.conversation.address = self.conversation.address.clone();
+        thread.conversation.absence = self.conversation.absence.clone();
+        thread.conversation.cursor = backup.cursor.clone();
+        let notice = format!(
+            "{}: the record of this thread was damaged. Replies here are still heard, but a pause, an open question or an \
+             unread reply from before is lost. Say it again if it still matters.",
+            backup.label
+        );
+        thread.conversation.outbox.add(format::posts(&notice, true), Role::Alert, Author::Earlier);
+        Some(thread)
     }
 
     /// Takes the messages of one read, and the cursor that is past them.
@@ -113,6 +158,10 @@ impl Thread for MainChat {
     fn finish_attempt(&mut self, result: AttemptResult, context: &Context) -> Progress {
         let conversation = &mut self.conversation;
         match conversation.outbox.finish_attempt(result, &mut conversation.absence, context.now) {
+            Fate::Dropped { queued, error, may_have_arrived: false } if context.is_watched => {
+                conversation.outbox.add_failure_notice(&queued, "afkswitch", &error);
+                Progress::Continue
+            }
             Fate::Arrived { .. } | Fate::NotFound | Fate::Repeated(_) | Fate::Dropped { .. } => Progress::Continue,
             Fate::Delayed => Progress::Delayed,
             Fate::NeedsToolCall(call) => Progress::NeedsToolCall(call),

@@ -11,7 +11,7 @@ use super::absence::AbsenceState;
 use super::format;
 use super::ids::MessageId;
 use super::types::{BestEffortAction, Destination, Failure, Millis, Outgoing, Post, Posted};
-use crate::sys::error::Error;
+use crate::sys::error::{Error, ErrorCode};
 use crate::sys::text;
 
 /// How many posts are remembered, so that a quote of one can be recognized.
@@ -19,6 +19,11 @@ const REMEMBERED_POSTS: usize = 200;
 const REMEMBERED_HEADERS: usize = 5;
 /// How long a post whose confirmation was lost gets to show up, before we believe that it never will.
 pub const ARRIVAL_TIME: Millis = 3000;
+/// How often a post that may have arrived is sent again.
+const MAX_BLIND_REPEATS: u8 = 3;
+/// How often a post is sent again when the service can be read, and shows that the post never arrives.
+const MAX_REPEATS: u8 = 20;
+const FAILURE_NOTICE_END: &str = "See it at the keyboard.";
 const REPEAT_NOTE: &str = "\n(Sent again, in case the first try did not arrive.)";
 
 /// What a post is for.
@@ -54,6 +59,8 @@ pub struct QueuedPost {
     pub role: Role,
     /// When an attempt was made whose result is not known.
     pub tried_at: Option<Millis>,
+    /// How often it has been sent again after an attempt whose result was not known.
+    pub repeats: u8,
     pub author: Author,
 }
 
@@ -129,7 +136,11 @@ impl Role {
 
 impl QueuedPost {
     pub fn new(post: Post, role: Role, author: Author) -> Self {
-        Self { post, role, tried_at: None, author }
+        Self { post, role, tried_at: None, repeats: 0, author }
+    }
+
+    pub(super) fn is_failure_notice(&self) -> bool {
+        self.post.text.ends_with(FAILURE_NOTICE_END)
     }
 }
 
@@ -174,6 +185,17 @@ impl Outbox {
     /// Queues words of afkswitch's own, with no notification.
     pub(super) fn add_notice(&mut self, text: &str) {
         self.add(format::posts(text, false), Role::Notice, Author::Earlier);
+    }
+
+    /// Tells the phone of a post that was refused, in fixed words that will not be refused for the same reason.
+    pub(super) fn add_failure_notice(&mut self, refused: &QueuedPost, label: &str, error: &Error) {
+        if !refused.is_failure_notice() {
+            let text = format!("{label}: a post could not be sent, because {}. {FAILURE_NOTICE_END}", error.what);
+            let role = if refused.role.invites_reply() { Role::Alert } else { Role::Notice };
+            for post in format::posts(&text, refused.post.notify).into_iter().rev() {
+                self.queue.push_front(QueuedPost::new(post, role, Author::Earlier));
+            }
+        }
     }
 
     /// If these posts are the agent's latest words and are still queued, the running command adopts them, and this
@@ -242,10 +264,7 @@ impl Outbox {
             AttemptResult::Found(Ok(None)) if (0..ARRIVAL_TIME).contains(&(now - tried_at)) => {
                 self.fail(Failure::Later("the last try may still arrive".into()))
             }
-            AttemptResult::Found(Ok(None)) => {
-                self.clear_doubt();
-                Fate::NotFound
-            }
+            AttemptResult::Found(Ok(None)) => self.prepare_to_send_again(),
             // The model never made the call, and the human has come back since, so the post may no longer be wanted.
             AttemptResult::Found(Err(Failure::NeedsToolCall(_))) if tried_at < last_change_of_presence => {
                 self.clear_doubt();
@@ -270,11 +289,31 @@ impl Outbox {
         Fate::Arrived { queued, posted }
     }
 
+    fn prepare_to_send_again(&mut self) -> Fate {
+        let queued = self.take_first();
+        let repeats = queued.repeats.saturating_add(1);
+        // A notice of a failed post is never given up, or the phone would stay silent about both.
+        let is_hopeless = repeats > MAX_REPEATS && !queued.is_failure_notice();
+        self.queue.push_front(QueuedPost { tried_at: None, repeats, ..queued });
+        if is_hopeless {
+            let what = format!("the service lost this post {repeats} times");
+            return self.drop_first(Error::new(ErrorCode::SendFailed, what, "Send it in other words."), false);
+        }
+        Fate::NotFound
+    }
+
     fn fail(&mut self, failure: Failure) -> Fate {
         match failure {
             Failure::Later(why) | Failure::InDoubt(why) => {
                 self.delay = Some(why);
                 Fate::Delayed
+            }
+            Failure::Untraceable if self.in_doubt().is_some_and(|first| first.repeats >= MAX_BLIND_REPEATS) => {
+                let what = format!("a post was sent {} times, and never confirmed", MAX_BLIND_REPEATS + 1);
+                self.drop_first(
+                    Error::new(ErrorCode::Unconfirmed, what, "It may have arrived, so do not send it again."),
+                    true,
+                )
             }
             Failure::Untraceable => {
                 let mut queued = self.take_first();
@@ -282,8 +321,14 @@ impl Outbox {
                     queued.post.text += REPEAT_NOTE;
                 }
                 // The human may have seen the first copy, so no later error takes this post back.
-                self.queue.push_front(QueuedPost::new(queued.post, queued.role, Author::Earlier));
-                Fate::Repeated(queued.role)
+                let role = queued.role;
+                self.queue.push_front(QueuedPost {
+                    tried_at: None,
+                    repeats: queued.repeats + 1,
+                    author: Author::Earlier,
+                    ..queued
+                });
+                Fate::Repeated(role)
             }
             Failure::Refused(error) => self.drop_first(error, false),
             Failure::Unknowable(error) => self.drop_first(error, true),

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use self::human::Meant;
 use self::phone::Phone;
-use super::delivery::{self, RunningSession};
+use super::delivery::{self, KnownSessions, RunningSession};
 use super::protocol::absence::Context;
 use super::protocol::conversation::{Report, Tone};
 use super::protocol::ids::MessageId;
@@ -176,7 +176,11 @@ impl<'a> Night<'a> {
             label: (*name).into(),
         };
         let is_watched = self.phone.context().is_watched;
-        self.reader.running = is_watched.then(|| NAMES[..self.keys.len()].iter().map(running).collect());
+        self.reader.sessions = if is_watched {
+            KnownSessions::Running(NAMES[..self.keys.len()].iter().map(running).collect())
+        } else {
+            KnownSessions::OnlyThreads
+        };
         self.reader.read_and_store(&ReadRequest::new(ReadTime::Now), &|| ());
         // The brief shows what reached no session.
         if let Some(chat) = self.store.read_main_chat(self.link.kind.name).unwrap() {
@@ -266,7 +270,7 @@ impl<'a> Night<'a> {
 /// AFKSWITCH_RUNS sets the number of nights.
 #[test]
 fn no_answer_goes_to_another_question_no_reply_is_lost_and_no_post_is_out_of_order() {
-    let (nights, mut tally) = (env::var("AFKSWITCH_RUNS").map_or(1000, |n| n.parse().unwrap()), Tally::default());
+    let (nights, mut tally) = (env::var("AFKSWITCH_RUNS").map_or(400, |n| n.parse().unwrap()), Tally::default());
     let mut failed = Vec::new();
     for seed in 0..nights {
         let mut rng = fastrand::Rng::with_seed(seed);

@@ -1,6 +1,7 @@
 //! The thread files on the real disk.
 
 use std::fs::File;
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
@@ -12,8 +13,11 @@ use crate::msg::protocol::absence::Context;
 use crate::msg::protocol::session_thread::SessionThread;
 use crate::msg::protocol::types::Millis;
 use crate::sys::clock;
-use crate::sys::error::{ErrorCode, Result};
+use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files::{self, Durability, Mode};
+
+/// A thread file that is larger than this counts as damaged.
+const MAX_BYTES: u64 = 16 << 20;
 
 /// The thread files in one state folder.
 pub struct Disk {
@@ -38,7 +42,11 @@ impl ThreadFiles for Disk {
     }
 
     fn read(&self, key: &ThreadKey) -> Result<Option<Vec<u8>>> {
-        files::read(&key.path(&self.dir, "json"))
+        let path = key.path(&self.dir, "json");
+        files::read_at_most(&path, MAX_BYTES).map_err(|cause| match cause.kind() {
+            ErrorKind::FileTooLarge => Error::new(ErrorCode::InvalidFile, format!("cannot use {path}: {cause}"), ""),
+            _ => Error::read(&path, cause),
+        })
     }
 
     fn write(&self, key: &ThreadKey, bytes: &[u8], durability: Durability, absence_began: Millis) -> Result<()> {

@@ -16,7 +16,7 @@ use crate::msg::protocol::main_chat::MainChat;
 use crate::msg::protocol::outbox::{Attempt, AttemptResult};
 use crate::msg::protocol::session_thread::{Owner, SessionThread};
 use crate::msg::protocol::types::Failure;
-use crate::msg::transports::Link;
+use crate::msg::transports::{self, Link};
 use crate::sys::error::{Error, Result};
 use crate::sys::files::{self, Durability};
 
@@ -86,18 +86,32 @@ impl Storable for MainChat {
 }
 
 impl ThreadStore {
-    /// Locks a session's thread. If there is none, or its file is damaged, this starts a new one with that label.
-    /// Nothing is written before the first change.
+    /// Locks a session's thread. If there is none, this starts one with that label, and writes nothing before the first
+    /// change. A damaged file is set aside, and the thread goes on from the main chat's backup if there is one.
     pub fn lock_session(&self, key: &SessionKey, label: &str, timeout: Duration) -> Result<Locked<'_, SessionThread>> {
         let lock = self.files.lock(&key.into(), timeout)?;
         let (loaded, damage) = self.set_aside_if_damaged(&key.into(), self.load_session(key))?;
+        let restored = if damage.is_some() { self.restore_session(key) } else { None };
+        let is_restored = restored.is_some();
+        let loaded = loaded.or(restored.map(|thread| (thread, None)));
         let is_new = loaded.is_none();
         let (thread, v1_file) = loaded.unwrap_or_else(|| (SessionThread::new(label), None));
         let mut locked = Locked::new(self, key.into(), thread, lock);
         locked.is_new = is_new;
         locked.damage = damage;
         locked.v1_file = v1_file;
+        if is_restored {
+            locked.save()?;
+        }
         Ok(locked)
+    }
+
+    fn restore_session(&self, key: &SessionKey) -> Option<SessionThread> {
+        let chats = transports::names().filter_map(|name| self.read_main_chat(name).ok()?);
+        let restored = chats.filter_map(|chat| chat.restore_thread(key.as_str()));
+        let mut thread = restored.max_by_key(|thread| thread.conversation.absence.began)?;
+        thread.conversation.tag = Link::new_tag();
+        Some(thread)
     }
 
     /// Locks a session's thread, if it has one. A damaged file is an error, and is left where it is.

@@ -13,6 +13,7 @@ mod format_v2;
 pub mod locked;
 pub mod memory;
 pub mod presence;
+pub mod standbys;
 pub mod summary;
 pub mod thread_files;
 pub mod threads;

@@ -44,6 +44,13 @@ pub(super) fn update_flag(dir: &Utf8Path, key: &SessionKey, thread: &SessionThre
     }
 }
 
+/// Wakes a host that watches the flag, after an error that may have passed. A flag for unread replies wakes it anyway.
+pub fn set_retry_flag(dir: &Utf8Path, session: &str) {
+    if !unread_flag::is_set(dir, session) {
+        write_flag(dir, session, &unread_flag::retry_value());
+    }
+}
+
 fn clear_flag(dir: &Utf8Path, session: &str) {
     if unread_flag::is_set(dir, session) {
         write_flag(dir, session, "");

@@ -112,6 +112,10 @@ pub trait Transport: Send + Sync {
 pub struct Scope {
     /// When the absence began. A new cursor starts there.
     pub since: Millis,
+    /// Our first post in this absence. What follows it is in the absence, whatever the clocks say.
+    pub first_post: Option<MessageId>,
+    /// Whether this is the last read of the absence, which must name every thread that it cannot rule out.
+    pub is_last_read: bool,
     /// Our posts in the main chat.
     pub posts: Vec<MessageId>,
     /// The sessions' threads of this absence.

@@ -1,6 +1,7 @@
 //! The transports. Each is a private module that only moves text, and the protocol knows none of them by name.
 
 pub mod config;
+pub mod for_watch;
 mod http;
 mod imessage;
 pub mod interface;

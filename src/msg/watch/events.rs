@@ -1,16 +1,19 @@
-//! Queueing a post for each event in the sessions. The monitor sends them.
+//! Queueing a post for each event in the sessions.
 
 use std::collections::HashMap;
 
+use super::failures::{self, Situation};
 use super::log::Log;
 use super::reports;
-use super::threads::{Threads, owner_of};
+use super::threads::Threads;
+use super::wake::Waker;
 use crate::msg::open_items;
 use crate::msg::protocol::absence::CurrentAbsence;
 use crate::msg::protocol::conversation::{Report, Tone};
 use crate::msg::protocol::ids::AbsenceId;
-use crate::msg::protocol::session_thread::SessionThread;
-use crate::msg::store::locked::SHORT_WAIT;
+use crate::msg::protocol::session_thread::Status;
+use crate::msg::protocol::types::Millis;
+use crate::msg::transports::config::Config;
 use crate::sessions::listing::{Listing, SessionInfo};
 use crate::sessions::state::SessionState;
 use crate::sys::clock;
@@ -22,15 +25,19 @@ use crate::sys::error::Result;
 pub struct EventReporter {
     /// The absence that has had its greeting.
     greeted: AbsenceId,
-    /// For each session, the last event that needs nothing more.
+    /// For each session, the event that it had when this watch first saw it.
+    first_seen: HashMap<String, String>,
+    /// For each session, the id of the last report that needs nothing more.
     handled: HashMap<String, String>,
+    /// The time of each wake after an error, by its id.
+    retries: HashMap<String, Millis>,
 }
 
 impl EventReporter {
     pub fn greet(&mut self, threads: &mut Threads, listing: &Listing, away: &CurrentAbsence) -> Result<()> {
         if self.greeted != away.id {
             let text = reports::greeting(&listing.sessions);
-            let report = Report { id: format!("hello {}", away.id), text, tone: Tone::Silent, words: None };
+            let report = Report { id: reports::greeting_id(&away.id), text, tone: Tone::Silent, words: None };
             threads.lock_main_chat()?.update(|chat, context| chat.report(&report, context))?;
             threads.refresh(away);
             self.greeted = away.id.clone();
@@ -41,66 +48,98 @@ impl EventReporter {
     pub fn report(
         &mut self,
         threads: &mut Threads,
+        waker: &mut Waker,
         listing: &Listing,
         away: &CurrentAbsence,
         log: &Log,
     ) -> Vec<Result<()>> {
-        let is_new = |session: &&SessionInfo| {
-            !matches!(session.state, SessionState::Idle | SessionState::Working { .. })
-                && clock::millis(session.at) >= away.began(0)
-                && self.handled.get(&session.id) != Some(&session.event)
-        };
-        let mut changed: Vec<_> = listing.sessions.iter().filter(is_new).collect();
-        changed.sort_by_key(|session| session.at);
-        let is_at_work = |it: &SessionInfo| !it.has_ended() && matches!(it.state, SessionState::Working { .. });
-        // Of several sessions that finish between two looks, only the latest was the last one at work.
-        let last_to_finish = if listing.sessions.iter().any(is_at_work) {
-            None
-        } else {
-            changed.iter().rposition(|session| reports::is_finish(session))
-        };
-        let mut results = Vec::new();
-        for (index, session) in changed.into_iter().enumerate() {
-            let result = queue_report(threads, session, last_to_finish == Some(index), away, log);
-            if result.is_ok() {
-                self.handled.insert(session.id.clone(), session.event.clone());
+        if !listing.is_incomplete {
+            for session in &listing.sessions {
+                if !self.first_seen.contains_key(&session.id) {
+                    self.first_seen.insert(session.id.clone(), session.event.clone());
+                }
             }
-            results.push(result);
+        }
+        let mut sessions: Vec<_> = listing.sessions.iter().collect();
+        sessions.sort_by_key(|session| session.at);
+        let is_at_work = |session: &&SessionInfo| !session.has_ended() && session.state.is_running();
+        // Of several sessions that finish between two looks, only the latest was the last one at work.
+        let mut last_to_finish = None;
+        if !listing.is_incomplete && !sessions.iter().any(is_at_work) {
+            last_to_finish = sessions.iter().rposition(|session| reports::is_finish(session));
+        }
+
+        let mut results = Vec::new();
+        for (index, session) in sessions.into_iter().enumerate() {
+            let report = match session.state {
+                SessionState::Failed { .. } => self.handle_failure(threads, waker, session, away),
+                _ if self.handled.get(&session.id) == Some(&session.event) || !self.is_new(session, away) => None,
+                _ => reports::of(session, last_to_finish == Some(index), open_items::phone_style()),
+            };
+            if let Some(report) = report
+                && self.handled.get(&session.id) != Some(&report.id)
+            {
+                results.push(self.queue(threads, session, report, away, log));
+            }
         }
         results
     }
-}
 
-fn queue_report(
-    threads: &mut Threads,
-    session: &SessionInfo,
-    is_last: bool,
-    away: &CurrentAbsence,
-    log: &Log,
-) -> Result<()> {
-    let was_replaced = |thread: &SessionThread| !session.is_alive() && thread.owner.former.contains(&session.id);
-    let is_known =
-        threads.cache.sessions.values().any(|it| it.conversation.has_reported(&session.event) || was_replaced(it))
-            || threads.cache.main_chats.values().any(|chat| chat.conversation.has_reported(&session.event));
-    if is_known {
-        return Ok(());
+    fn queue(
+        &mut self,
+        threads: &mut Threads,
+        session: &SessionInfo,
+        report: Report,
+        away: &CurrentAbsence,
+        log: &Log,
+    ) -> Result<()> {
+        if threads.report(session, &report, away)? {
+            // The output of a background task can reach a model, so the log holds no words of any session.
+            log.print_with_time(&format!("{}: {}", session.label, session.state.name()));
+        }
+        self.handled.insert(session.id.clone(), report.id);
+        Ok(())
     }
-    let Some(report) = reports::of(session, is_last, open_items::phone_style()) else { return Ok(()) };
-    let mut thread = threads.store.lock_session(&threads.cache.key_of(&session.id), &session.label, SHORT_WAIT)?;
-    if !thread.is_new && thread.address().transport != threads.link.kind.name && *thread.absence_id() == away.id {
-        // That session has chosen another transport and listens there for itself.
-        drop(thread);
-        threads.lock_main_chat()?.update(|chat, context| chat.report(&report, context))?;
-    } else {
-        thread.move_to(threads.link)?;
-        thread.update(|thread, context| {
-            thread.set_owner(&owner_of(session));
-            thread.report(&report, context);
-        })?;
-        drop(thread);
+
+    /// Whether the session's event belongs to this absence. One that came while this watch ran does, whatever the
+    /// clock says.
+    fn is_new(&self, session: &SessionInfo, away: &CurrentAbsence) -> bool {
+        let has_changed = self.first_seen.get(&session.id).is_some_and(|first| *first != session.event);
+        let began = away.began(0);
+        let now = clock::now_millis();
+        let was_set_back = now < began;
+        has_changed || clock::millis(session.at) >= if was_set_back { now - 5000 } else { began }
     }
-    threads.refresh(away);
-    // The output of a background task can reach a model, so the log holds no words of any session.
-    log.print(&format!("{}: {}", session.label, session.state.name()));
-    Ok(())
+
+    /// Wakes a session that has failed, if that is due. Returns what to tell the phone.
+    fn handle_failure(
+        &mut self,
+        threads: &Threads,
+        waker: &Waker,
+        session: &SessionInfo,
+        away: &CurrentAbsence,
+    ) -> Option<Report> {
+        let thread = threads.cache.sessions.get(&threads.cache.key_of(&session.id));
+        let is_left_alone =
+            thread.is_some_and(|it| *it.absence_id() == away.id && matches!(it.status, Status::Paused | Status::Ended));
+        let are_retries_on = Config::messaging().and_then(|config| config.is_on("retry")) == Ok(true);
+        // A wake that an earlier watch made is in the thread, without its time.
+        let was_woken_earlier = |id: &str| thread.is_some_and(|thread| thread.conversation.has_reported(id));
+        let situation = Situation {
+            now: clock::now_millis(),
+            absence_began: away.began(0),
+            is_new: self.is_new(session, away),
+            may_wake: are_retries_on && !is_left_alone,
+            woken_at: &|id| self.retries.get(id).copied().or(was_woken_earlier(id).then_some(0)),
+        };
+        let plan = failures::plan(session, &situation);
+        if let Some(id) = plan.wake
+            && session.is_alive()
+        {
+            waker.wake_for_retry(&threads.store.dir, session);
+            let _ = threads.remember_report(session, &id);
+            self.retries.insert(id, clock::now_millis());
+        }
+        plan.report
+    }
 }

@@ -3,6 +3,7 @@
 use super::start::IDLE_WORDS;
 use crate::msg::protocol::conversation::{Report, Tone};
 use crate::msg::protocol::format as post;
+use crate::msg::protocol::ids::AbsenceId;
 use crate::msg::protocol::routing;
 use crate::sessions::listing::{SessionInfo, Status};
 use crate::sessions::message::Message;
@@ -20,7 +21,14 @@ pub fn greeting(sessions: &[SessionInfo]) -> String {
         |it: &SessionInfo| format!("{}{}", it.label, if it.status() == Status::Waiting { " at a dialog" } else { "" });
     let mut names: Vec<_> = sessions.iter().filter(|it| it.is_alive()).map(name).collect();
     names.sort();
-    format!("Watching. {}", routing::help(&names.iter().map(String::as_str).collect::<Vec<_>>()))
+    let help = routing::help(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    format!(
+        "Watching. {help}\nIf this machine sleeps or loses power, nothing is sent. To check that it hears you, send status."
+    )
+}
+
+pub fn greeting_id(absence: &AbsenceId) -> String {
+    format!("hello {absence}")
 }
 
 /// A turn that only started the watch is none.
@@ -62,10 +70,7 @@ pub fn of(session: &SessionInfo, is_last: bool, style: Style) -> Option<Report> 
                 None,
             )
         }
-        SessionState::Failed { error, .. } => {
-            let next = resume().unwrap_or("Any reply makes it try again.".into());
-            (Tone::InvitesReply, format!("{label} failed: {}\n{next}", text::one_line(error, WORDS)), None)
-        }
+        SessionState::Failed { .. } => return None,
         SessionState::Died { step } => {
             let step = quoted("\nIts last step: ", step.as_deref(), WORDS).unwrap_or_default();
             let next = resume().map(|next| format!("\n{next}")).unwrap_or_default();

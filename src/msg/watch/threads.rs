@@ -2,17 +2,23 @@
 
 use std::collections::HashSet;
 
+use super::log::Log;
+use super::reports;
 use crate::msg::delivery;
 use crate::msg::protocol::absence::CurrentAbsence;
+use crate::msg::protocol::conversation::Report;
+use crate::msg::protocol::ids::AbsenceId;
 use crate::msg::protocol::main_chat::MainChat;
 use crate::msg::protocol::session_thread::{Owner, SessionThread};
+use crate::msg::reader::{ReadRequest, Reader};
 use crate::msg::store::cache::ThreadCache;
-use crate::msg::store::locked::{Locked, SHORT_WAIT};
-use crate::msg::store::thread_files::SessionKey;
+use crate::msg::store::locked::{LONG_WAIT, Locked, SHORT_WAIT};
+use crate::msg::store::thread_files::{SessionKey, ThreadKey};
 use crate::msg::store::threads::ThreadStore;
-use crate::msg::transports::Link;
+use crate::msg::transports::interface::ReadTime;
+use crate::msg::transports::{self, Link};
 use crate::sessions::listing::SessionInfo;
-use crate::sys::error::Result;
+use crate::sys::error::{ErrorCode, Result};
 
 /// The threads of one absence. No lock is waited for long, so that one busy thread does not hold up the others.
 pub struct Threads<'a> {
@@ -21,6 +27,8 @@ pub struct Threads<'a> {
     pub cache: ThreadCache,
     /// The sessions for which the threads of earlier absences have been searched.
     searched: HashSet<String>,
+    /// Whether the threads of an earlier watch on another transport have been brought here.
+    has_moved_threads: bool,
 }
 
 pub fn owner_of(session: &SessionInfo) -> Owner {
@@ -30,7 +38,7 @@ pub fn owner_of(session: &SessionInfo) -> Owner {
 
 impl<'a> Threads<'a> {
     pub fn new(store: &'a ThreadStore, link: &'a Link) -> Self {
-        Self { store, link, cache: ThreadCache::default(), searched: HashSet::new() }
+        Self { store, link, cache: ThreadCache::default(), searched: HashSet::new(), has_moved_threads: false }
     }
 
     pub fn refresh(&mut self, away: &CurrentAbsence) {
@@ -44,6 +52,101 @@ impl<'a> Threads<'a> {
     /// The sessions' threads that take part in this absence.
     pub fn current(&self, away: &CurrentAbsence) -> impl Iterator<Item = (&SessionKey, &SessionThread)> {
         self.cache.sessions.iter().filter(|(_, thread)| *thread.absence_id() == away.id)
+    }
+
+    /// Queues a report in the session's thread. Returns false if it has been queued before, or the session is replaced.
+    pub fn report(&mut self, session: &SessionInfo, report: &Report, away: &CurrentAbsence) -> Result<bool> {
+        let was_replaced = |thread: &SessionThread| !session.is_alive() && thread.owner.former.contains(&session.id);
+        let is_known =
+            self.cache.sessions.values().any(|it| it.conversation.has_reported(&report.id) || was_replaced(it))
+                || self.cache.main_chats.values().any(|chat| chat.conversation.has_reported(&report.id));
+        if is_known {
+            return Ok(false);
+        }
+        match self.lock_for(session, &away.id)? {
+            Some(mut thread) => thread.update(|thread, context| thread.report(report, context))?,
+            None => self.lock_main_chat()?.update(|chat, context| chat.report(report, context))?,
+        }
+        self.refresh(away);
+        Ok(true)
+    }
+
+    /// Notes in the session's thread that something has been done, so that the next watch does not do it again.
+    pub fn remember_report(&self, session: &SessionInfo, id: &str) -> Result<()> {
+        let mut thread = self.store.lock_session(&self.cache.key_of(&session.id), &session.label, SHORT_WAIT)?;
+        if thread.is_new {
+            thread.move_to(self.link)?;
+        }
+        thread.update(|thread, _| {
+            thread.set_owner(&owner_of(session));
+            thread.conversation.remember_report(id);
+        })
+    }
+
+    /// Locks the session's thread, and puts it on the watch's transport. Gives `None` if the session has chosen another
+    /// transport in this absence, and listens there for itself.
+    fn lock_for(&self, session: &SessionInfo, absence: &AbsenceId) -> Result<Option<Locked<'a, SessionThread>>> {
+        let mut thread = self.store.lock_session(&self.cache.key_of(&session.id), &session.label, SHORT_WAIT)?;
+        if !thread.is_new && thread.address().transport != self.link.kind.name && thread.absence_id() == absence {
+            return Ok(None);
+        }
+        thread.move_to(self.link)?;
+        thread.change(|thread, _| thread.set_owner(&owner_of(session)))?;
+        Ok(Some(thread))
+    }
+
+    /// Mends the threads whose replies this watch could not hear otherwise: those whose files are damaged, and those that
+    /// an earlier watch served on another transport.
+    pub fn repair(&mut self, away: &CurrentAbsence, log: &Log) -> Vec<Result<()>> {
+        let mut results = Vec::new();
+        for (key, error) in &self.cache.unreadable {
+            match key {
+                ThreadKey::Session(key) if error.code == ErrorCode::InvalidFile => {
+                    let locked = self.store.lock_session(key, "", SHORT_WAIT);
+                    results
+                        .push(locked.map(|thread| log.print_with_time(thread.damage.as_deref().unwrap_or_default())));
+                }
+                _ => results.push(Err(error.clone())),
+            }
+        }
+        if !self.has_moved_threads {
+            let moved = self.move_threads_of_earlier_watch(away);
+            self.has_moved_threads = moved.is_ok();
+            results.push(moved);
+        }
+        if !results.is_empty() {
+            self.refresh(away);
+        }
+        results
+    }
+
+    /// Each such thread starts over here, which asks its open questions again.
+    fn move_threads_of_earlier_watch(&self, away: &CurrentAbsence) -> Result<()> {
+        for (transport, chat) in &self.cache.main_chats {
+            if self.link.carries(chat) || !chat.conversation.has_reported(&reports::greeting_id(&away.id)) {
+                continue;
+            }
+            let left_there = self.current(away).filter(|(_, thread)| *thread.address() == chat.conversation.address);
+            let keys: Vec<_> = left_there.map(|(key, _)| key).collect();
+            // Without the other transport's token, its last replies stay unread and it cannot be told.
+            if let (false, Ok(old)) = (keys.is_empty(), transports::named(transport).and_then(Link::to))
+                && old.carries(chat)
+            {
+                let _ = Reader::new(self.store, &old).read(&ReadRequest::new(ReadTime::Now));
+                let text = format!(
+                    "The watch has moved to {}. Replies here are no longer heard, and open questions are asked again there.",
+                    self.link.kind.name
+                );
+                let _ = delivery::post_directly(self.store, &old, &text, false);
+            }
+            for key in keys {
+                if let Some(mut thread) = self.store.lock_existing(key, LONG_WAIT)? {
+                    thread.move_to(self.link)?;
+                    thread.save()?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Brings the threads of these live sessions into this absence, so that a reply in one is heard.

@@ -1,4 +1,4 @@
-//! `msg ring`: the hook by which a host watches a session's ring and wakes it. It only reads.
+//! `msg ring`: the hook by which a host watches a session's unread flag and wakes it. It only reads.
 
 use crate::host_api::host::Host;
 use crate::host_api::payload::Payload;
@@ -6,10 +6,11 @@ use crate::host_api::waking::WakeHookEvent;
 use crate::presence::{state, unread_flag};
 use crate::sys::env;
 
+/// What the hook answers.
 pub enum WakeHookOutput {
-    /// For standard output.
+    /// This goes to standard output.
     Reply(String),
-    /// For standard error, with the exit status that wakes the session.
+    /// This goes to standard error, with the exit status that wakes the session.
     Wake(&'static str, u8),
 }
 
@@ -23,8 +24,8 @@ pub fn answer(host: &Host, payload: &Payload) -> Option<WakeHookOutput> {
         WakeHookEvent::FileChanged { session, file, status } => {
             let is_ours = file.ends_with(unread_flag::file(&dir, &session)?.strip_prefix(&dir).ok()?);
             let is_away = state::read(&dir).ok()?.absence().is_some();
-            (is_ours && is_away && unread_flag::is_set(&dir, &session))
-                .then_some(WakeHookOutput::Wake(unread_flag::WAKE_LINE, status))
+            let line = unread_flag::wake_line(&dir, &session)?;
+            if is_ours && is_away { Some(WakeHookOutput::Wake(line, status)) } else { None }
         }
     }
 }

@@ -18,11 +18,6 @@ impl KeepAwake {
         });
         Self { helper }
     }
-
-    /// Whether the system's program is running. One that the system refuses ends a moment after `start`.
-    pub fn is_active(&mut self) -> bool {
-        self.helper.as_mut().is_some_and(|helper| matches!(helper.try_wait(), Ok(None)))
-    }
 }
 
 impl Drop for KeepAwake {

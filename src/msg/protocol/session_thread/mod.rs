@@ -25,6 +25,7 @@ use super::types::{Address, Millis};
 /// How long a session with no watch sleeps after its first empty wait, its second, and so on, in seconds.
 const SLEEP_SECONDS: [u64; 5] = [60, 90, 270, 900, 1800];
 /// After this long a session with an unread reply is woken again. After twice as long the phone is told of the delay.
+/// A clock that is set back must not put either off, so a difference in either direction counts.
 const WAKE_AGAIN_AFTER: Millis = 30_000;
 
 /// One session's conversation with the human.
@@ -162,12 +163,12 @@ impl SessionThread {
         if self.has_seen_return() {
             return None;
         }
-        Some(format!("{}.{}", self.inbox.serial, u8::from(now - since >= WAKE_AGAIN_AFTER)))
+        Some(format!("{}.{}", self.inbox.serial, u8::from((now - since).abs() >= WAKE_AGAIN_AFTER)))
     }
 
     /// Whether a reply has been unread for so long that the phone should be told why.
     pub fn is_reply_overdue(&self, now: Millis) -> bool {
-        let is_late = self.inbox.unread_since.is_some_and(|since| now - since >= 2 * WAKE_AGAIN_AFTER);
+        let is_late = self.inbox.unread_since.is_some_and(|since| (now - since).abs() >= 2 * WAKE_AGAIN_AFTER);
         is_late && !self.inbox.is_delay_explained
     }
 

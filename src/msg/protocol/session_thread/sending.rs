@@ -103,6 +103,9 @@ impl SessionThread {
                 if queued.author != Author::Earlier {
                     return self.take_back_own_posts(error);
                 }
+                if !may_have_arrived && context.is_watched {
+                    self.conversation.outbox.add_failure_notice(&queued, &self.label, &error);
+                }
             }
             Fate::ThreadGone if self.has_started_over => return self.take_back_own_posts(Failure::ThreadGone.into()),
             Fate::ThreadGone => {

@@ -5,7 +5,7 @@ use crate::msg::protocol::absence::AbsenceState;
 use crate::msg::protocol::conversation::{Conversation, Inbound, Via};
 use crate::msg::protocol::ids::{AbsenceId, MessageId, ThreadId};
 use crate::msg::protocol::inbox::{AnsweredQuestion, Inbox, Pace, Reply, ReplyKind};
-use crate::msg::protocol::main_chat::MainChat;
+use crate::msg::protocol::main_chat::{MainChat, ThreadBackup};
 use crate::msg::protocol::outbox::{Author, Outbox, QueuedPost, Role, SentPost};
 use crate::msg::protocol::questions::{Ask, Origin, Posting, Question, QuestionState, Questions};
 use crate::msg::protocol::session_thread::{Owner, SessionThread, Status, UnsureReply};
@@ -48,6 +48,7 @@ impl stored::ThreadFile {
         MainChat {
             unrouted: thread.inbox.load(&conversation.absence.id).held,
             own_posts: thread.echoes.into_iter().map(Message::from).collect(),
+            thread_backups: thread.thread_backups.into_iter().map(ThreadBackup::from).collect(),
             conversation,
         }
     }
@@ -107,6 +108,7 @@ impl stored::Outbox {
             post: Post { text: unsent.text, notify: unsent.rings, options: unsent.options },
             role: unsent.role.into(),
             tried_at: unsent.tried_at,
+            repeats: unsent.repeats,
             author: Author::Earlier,
         };
         let sent = |(id, role): (String, stored::Role)| SentPost { id: MessageId::new(id), role: role.into() };
@@ -190,6 +192,13 @@ impl From<stored::Message> for Message {
                 stored::Source::Ours => Source::Ours,
             },
         }
+    }
+}
+
+impl From<stored::ThreadBackup> for ThreadBackup {
+    fn from(backup: stored::ThreadBackup) -> Self {
+        let stored::ThreadBackup { key, label, root, cursor, last_number } = backup;
+        Self { key, label, id: ThreadId::new(root), cursor: cursor.into(), last_question: last_number }
     }
 }
 

@@ -7,6 +7,10 @@ use crate::msg::protocol::types::Millis;
 
 pub const VERSION: u64 = 2;
 
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// A whole thread file.
 #[derive(Serialize, Deserialize)]
 pub struct ThreadFile {
@@ -50,6 +54,17 @@ pub(super) struct Thread {
     pub logged_at: Millis,
     pub reported: Vec<String>,
     pub steered: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub thread_backups: Vec<ThreadBackup>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct ThreadBackup {
+    pub key: String,
+    pub label: String,
+    pub root: String,
+    pub cursor: Cursor,
+    pub last_number: u32,
 }
 
 /// How far a thread has been read.
@@ -131,6 +146,8 @@ pub(super) struct Unsent {
     pub options: Vec<String>,
     pub role: Role,
     pub tried_at: Option<Millis>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeats: u8,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,11 +4,11 @@ use super::records as stored;
 use crate::msg::protocol::conversation::{Conversation, Inbound, Via};
 use crate::msg::protocol::ids::{AbsenceId, MessageId};
 use crate::msg::protocol::inbox::{Pace, Reply, ReplyKind};
-use crate::msg::protocol::main_chat::MainChat;
+use crate::msg::protocol::main_chat::{MainChat, ThreadBackup};
 use crate::msg::protocol::outbox::{Outbox, QueuedPost, Role};
 use crate::msg::protocol::questions::{Origin, Posting, Question};
 use crate::msg::protocol::session_thread::{Owner, SessionThread, Status};
-use crate::msg::protocol::types::{BestEffortAction, Message, Source};
+use crate::msg::protocol::types::{BestEffortAction, Cursor, Message, Source};
 
 impl stored::ThreadFile {
     pub fn from_session_thread(source: &SessionThread) -> Self {
@@ -47,6 +47,7 @@ impl stored::ThreadFile {
     pub fn from_main_chat(source: &MainChat) -> Self {
         let mut thread = conversation(&source.conversation);
         thread.inbox.held = replies(&source.unrouted, &source.conversation.absence.id);
+        thread.thread_backups = source.thread_backups.iter().map(thread_backup).collect();
         thread.echoes = source.own_posts.iter().map(message).collect();
         Self { version: stored::VERSION, session: stored::Owner::default(), thread }
     }
@@ -58,7 +59,7 @@ fn conversation(source: &Conversation) -> stored::Thread {
         transport: source.address.transport.clone(),
         recipient: source.address.recipient.clone(),
         tag: source.tag.clone(),
-        cursor: stored::Cursor { after: source.cursor.after.clone(), seen: source.cursor.seen.clone() },
+        cursor: cursor(&source.cursor),
         stay: stored::Stay {
             absence: absence.id.to_string(),
             began: absence.began,
@@ -105,6 +106,7 @@ fn outbox(source: &Outbox) -> stored::Outbox {
         options: queued.post.options.clone(),
         role: role(queued.role),
         tried_at: queued.tried_at,
+        repeats: queued.repeats,
     };
     let chore = |action: &BestEffortAction| match action {
         BestEffortAction::Receipt(id) => stored::Chore::Receipt(id.to_string()),
@@ -171,6 +173,20 @@ fn message(source: &Message) -> stored::Message {
             Source::Ours => stored::Source::Ours,
         },
     }
+}
+
+fn thread_backup(source: &ThreadBackup) -> stored::ThreadBackup {
+    stored::ThreadBackup {
+        key: source.key.clone(),
+        label: source.label.clone(),
+        root: source.id.to_string(),
+        cursor: cursor(&source.cursor),
+        last_number: source.last_question,
+    }
+}
+
+fn cursor(source: &Cursor) -> stored::Cursor {
+    stored::Cursor { after: source.after.clone(), seen: source.seen.clone() }
 }
 
 fn role(source: Role) -> stored::Role {

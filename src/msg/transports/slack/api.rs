@@ -25,7 +25,7 @@ const SETUP: &str = "`afkswitch msg setup slack`";
 
 /// Slack's Web API, with our token and the machine's rate limit.
 pub struct Api {
-    http: Http,
+    pub http: Http,
     token: String,
     pub limiter: RateLimiter,
 }
@@ -59,20 +59,20 @@ impl Api {
         if self.limiter.hold_left(method).is_some() {
             return Err(limited());
         }
-        let in_doubt = |cause: ureq::Error| {
-            Failure::InDoubt(format!(
-                "Slack did not answer ({cause}); check the network, the proxy and the system's certificates"
-            ))
+        let unanswered = |cause: ureq::Error| {
+            let why =
+                format!("Slack did not answer ({cause}); check the network, the proxy and the system's certificates");
+            if http::never_left(&cause) { Failure::Later(why) } else { Failure::InDoubt(why) }
         };
         let request = self
             .http
             .agent
             .post(format!("{}/{method}", self.http.base))
             .header("Authorization", format!("Bearer {}", self.token));
-        let mut response = request.send_form(form.iter().copied()).map_err(in_doubt)?;
+        let mut response = request.send_form(form.iter().copied()).map_err(unanswered)?;
         let retry_after = response.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
         let status = response.status();
-        let body = http::json(&mut response);
+        let body = self.http.read_json(&mut response);
         match body["error"].as_str() {
             code if status == 429 || matches!(code, Some("ratelimited" | "rate_limited")) => {
                 self.limiter.hold(method, retry_after.unwrap_or(5));
@@ -82,6 +82,10 @@ impl Api {
                 Err(refusal(&text::one_line(&code.replace(&self.token, ""), 60), &body))
             }
             _ if body["ok"] == true => Ok(body),
+            _ if status.is_client_error() => Err(http::intercepted(
+                status.as_u16(),
+                method == "chat.postMessage" && self.call("auth.test", &[]).is_ok(),
+            )),
             _ => Err(Failure::InDoubt(format!("Slack gave no usable answer (HTTP {})", status.as_u16()))),
         }
     }

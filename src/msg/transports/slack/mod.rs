@@ -3,14 +3,18 @@
 mod api;
 pub mod ids;
 pub mod message;
+mod old_threads;
 mod posting;
 mod rate_limit;
 mod reading;
 pub mod setup;
 pub mod text;
 
+use std::sync::Mutex;
+
 use self::api::Api;
 use self::message::SlackMessage;
+use self::old_threads::OldThreads;
 use super::config::Config;
 use super::interface::{ChatBatch, Kind, ReadTime, Reading, Scope, Transport};
 use crate::msg::protocol::ids::ThreadId;
@@ -33,6 +37,7 @@ struct Slack {
     user: String,
     channel: String,
     host: Option<String>,
+    old_threads: Mutex<OldThreads>,
 }
 
 fn connect(config: &Config) -> Result<Box<dyn Transport>> {
@@ -41,6 +46,7 @@ fn connect(config: &Config) -> Result<Box<dyn Transport>> {
         channel: config.required("channel_id", ids::CHANNEL, |typed| ids::id(typed, "DCG"))?,
         host: config.optional("workspace_host", "a host name, such as acme.slack.com", ids::host)?,
         api: Api::new(config)?,
+        old_threads: Mutex::default(),
     }))
 }
 

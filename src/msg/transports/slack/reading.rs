@@ -4,6 +4,8 @@
 //! of replies that the thread had then. Any further entries are the replies of a read that was cut short between its
 //! pages, as JSON. They are handed over only with the rest, because a "no" may be on the next page.
 
+use std::sync::PoisonError;
+
 use serde::Deserialize;
 use serde_json::json;
 
@@ -36,16 +38,22 @@ impl Slack {
         let source = |reply: &SlackMessage| {
             if self.is_ours(reply) { Some(Source::Ours) } else { self.is_human(reply).then_some(Source::Typed) }
         };
-        Ok(replies.iter().filter_map(|reply| reply.to_message(source(reply)?)).collect())
+        Ok(self.in_our_time(replies.iter().filter_map(|reply| reply.to_message(source(reply)?)).collect()))
     }
 
     /// One call shows the direct message and, by each parent's `latest_reply`, which threads need a call of their own.
     pub(super) fn read_direct_message(&self, scope: &Scope, cursor: &mut Cursor) -> Result<ChatBatch, Failure> {
-        let absence_start = message::ts_at(scope.since);
-        let start = if cursor.after.is_empty() { absence_start.clone() } else { cursor.after.clone() };
-        let parents = scope.threads.iter().map(|thread| message::just_before(thread.id.as_str()));
-        let oldest = parents.chain([absence_start, start.clone()]).min().unwrap_or_default();
+        // A new cursor looks an hour further back, since only the answer tells how far our clock is from Slack's.
+        let read_from =
+            if cursor.after.is_empty() { message::ts_at(scope.since - 3_600_000) } else { cursor.after.clone() };
+        let mut old_threads = self.old_threads.lock().unwrap_or_else(PoisonError::into_inner);
+        let nearby: Vec<_> = scope.threads.iter().filter(|thread| !old_threads.contains(&thread.id)).collect();
+        let parents = nearby.iter().map(|thread| message::just_before(thread.id.as_str()));
+        let oldest =
+            parents.chain([read_from, message::just_before(&self.absence_start(scope))]).min().unwrap_or_default();
         let mut history = self.messages_after(None, &oldest)?;
+        let absence_start = self.absence_start(scope);
+        let start = if cursor.after.is_empty() { message::just_before(&absence_start) } else { cursor.after.clone() };
         history.retain(|message| message.thread_ts.as_ref().is_none_or(|parent| *parent == message.ts));
 
         let all_times = history.iter().flat_map(|message| [Some(&message.ts), message.latest_reply.as_ref()]);
@@ -68,14 +76,33 @@ impl Slack {
             }
         }
         messages.sort_by(|a, b| a.id.cmp(&b.id));
-        cursor.after = newest.clone();
+        // The cursor is only ever the id of a real message, because a time by our own clock could hide later messages.
+        if *newest > start {
+            cursor.after = newest.clone();
+        }
 
-        let may_have_news = |thread: &&FollowedThread| {
+        let may_have_news = |thread: &&&FollowedThread| {
             let parent = history.iter().find(|message| message.ts == thread.id.as_str());
             parent.is_none_or(|parent| shows_news(thread, parent))
         };
-        let updated_threads = scope.threads.iter().filter(may_have_news).map(|thread| thread.id.clone()).collect();
-        Ok(ChatBatch { messages, updated_threads })
+        let mut updated_threads: Vec<_> = nearby.iter().filter(may_have_news).map(|thread| thread.id.clone()).collect();
+        updated_threads.extend(old_threads.take_due(scope, &absence_start));
+        old_threads.note_distant(&nearby, &history, &absence_start);
+        Ok(ChatBatch { messages: self.in_our_time(messages), updated_threads })
+    }
+
+    /// The `ts` at which the absence began, by Slack's clock.
+    fn absence_start(&self, scope: &Scope) -> String {
+        let by_clock = message::ts_at(scope.since - self.api.http.clock_lead() + 1);
+        scope.first_post.as_ref().map_or(by_clock.clone(), |post| by_clock.min(post.to_string()))
+    }
+
+    /// The protocol compares a message's time with times by this machine's clock.
+    fn in_our_time(&self, mut messages: Vec<Message>) -> Vec<Message> {
+        for message in &mut messages {
+            message.at += self.api.http.clock_lead();
+        }
+        messages
     }
 
     /// The messages after `oldest`, oldest first, in a thread or else in the direct message itself. A thread's parent is

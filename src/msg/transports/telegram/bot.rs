@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use ureq::SendBody;
 
 use super::inbox::Inbox;
@@ -34,7 +34,7 @@ fn parts(token: &str) -> Option<(&str, &str)> {
 
 /// Telegram's Bot API, with one bot's token and inbox.
 pub struct Bot {
-    http: Http,
+    pub http: Http,
     pub id: String,
     secret: String,
     pub inbox: Inbox,
@@ -59,7 +59,9 @@ impl Bot {
         let (json, long_poll) = (arguments.to_string(), arguments["timeout"].as_u64().unwrap_or(0));
         let request = self.http.agent.post(format!("{}/bot{}:{}/{method}", self.http.base, self.id, self.secret));
         let request = request.content_type("application/json").header("Content-Length", json.len());
-        let request = request.config().timeout_global(Some(Duration::from_secs(long_poll + 10))).build();
+        // Telegram waits out up to 8 s of its own rate limit before it answers a post.
+        let patience = if method == "sendMessage" { 20 } else { 10 };
+        let request = request.config().timeout_global(Some(Duration::from_secs(long_poll + patience))).build();
         let mut unsent = json.as_bytes();
         let mut response = request.send(SendBody::from_reader(&mut unsent)).map_err(|cause| {
             let cause = self.scrub(&cause.to_string());
@@ -69,7 +71,7 @@ impl Bot {
             // Whatever failed, Telegram cannot have acted on a request whose body never left.
             if unsent.is_empty() { Failure::InDoubt(why) } else { Failure::Later(why) }
         })?;
-        let (status, mut body) = (response.status().as_u16(), http::json(&mut response));
+        let (status, mut body) = (response.status().as_u16(), self.http.read_json(&mut response));
         match (status, body["description"].as_str()) {
             (429, _) => {
                 let wait = body["parameters"]["retry_after"].as_i64().unwrap_or(5).clamp(1, LONGEST_HOLD / 1000);
@@ -78,8 +80,7 @@ impl Bot {
             }
             (400..500, Some(description)) => Err(refusal(status, &self.scrub(description))),
             (300..500, None) => {
-                let what = format!("{} answered HTTP {status}, and not as Telegram does", self.scrub(&self.http.base));
-                Err(Failure::Later(format!("{what}; check the proxy and `api_url`")))
+                Err(http::intercepted(status, method == "sendMessage" && self.call("getMe", json!({})).is_ok()))
             }
             _ if body["ok"] == true => Ok(body["result"].take()),
             _ => Err(Failure::InDoubt(format!("Telegram gave no usable answer (HTTP {status})"))),
@@ -88,7 +89,7 @@ impl Bot {
 
     /// With a webhook set, posts would go out and no reply would ever come.
     pub fn check_webhook(&self) -> Result<(), Failure> {
-        let info = self.call("getWebhookInfo", serde_json::json!({}))?;
+        let info = self.call("getWebhookInfo", json!({}))?;
         if info["url"].as_str().is_none_or(str::is_empty) { Ok(()) } else { Err(webhook().into()) }
     }
 

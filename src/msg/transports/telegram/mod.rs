@@ -189,7 +189,7 @@ impl Transport for Telegram {
             ReadTime::Poll => self.poller.wait_for_updates(keep_waiting)?,
             ReadTime::Now | ReadTime::Last(_) => self.poller.fetch_all()?,
         }
-        Ok(true)
+        self.poller.rival().map_or(Ok(true), |rival| Err(rival.into()))
     }
 
     /// A topic that belongs to no session is part of the main chat.
@@ -204,7 +204,10 @@ impl Transport for Telegram {
                 batch.updated_threads.push(thread.id.clone());
             }
         }
-        let new = self.updates_after(&content, position(cursor).unwrap_or(scope.since));
+        // If the clock has been set back, the absence seems to begin in the future.
+        let now = clock::now_millis();
+        let absence_start = if scope.since > now { now - 60_000 } else { scope.since };
+        let new = self.updates_after(&content, position(cursor).unwrap_or(absence_start));
         let in_main_chat =
             new.filter(|update| !content.is_in_our_topic(update) && !session_topics.contains(&update.topic));
         batch.messages = in_main_chat.map(StoredUpdate::to_message).collect();

@@ -42,12 +42,16 @@ struct State {
     /// The inbox's serial when the caller last read it.
     seen_serial: Millis,
     last_conflict: Option<Instant>,
+    /// The error that names a rival, once there have been two conflicts.
+    rival: Option<Error>,
 }
 
 /// A request that runs on a thread of its own, so that the caller is free to stop waiting for it.
 struct LongPoll {
     offset: i64,
     response: Receiver<Result<Value, Failure>>,
+    /// When the caller last stopped waiting for it.
+    left_at: Option<Instant>,
 }
 
 impl Poller {
@@ -80,26 +84,34 @@ impl Poller {
             return Ok(());
         }
         let unfinished = self.state().unfinished.take();
-        let was_left_alone = unfinished.is_some();
+        let was_left_alone =
+            unfinished.as_ref().and_then(|poll| poll.left_at).is_some_and(|at| at.elapsed() > WAIT_STEP);
         let poll = unfinished.unwrap_or_else(|| self.start_long_poll());
         let response = loop {
             match poll.response.recv_timeout(WAIT_STEP) {
                 Ok(response) => break response,
                 Err(RecvTimeoutError::Timeout) if keep_waiting() => {}
                 Err(_) => {
-                    self.state().unfinished = Some(poll);
+                    self.state().unfinished = Some(LongPoll { left_at: Some(Instant::now()), ..poll });
                     return Ok(());
                 }
             }
         };
         // The reader lock was free while that poll was left alone, so another process of ours may have ended it.
-        if was_left_alone && response.as_ref().is_err_and(is_conflict) {
+        if was_left_alone && self.rival().is_none() && response.as_ref().is_err_and(is_conflict) {
             return Ok(());
         }
         let (_, next_offset) = self.store_page(response, poll.offset)?;
         self.state().next_offset = next_offset.map(|offset| (offset, clock::now_millis()));
         self.has_new_content();
         Ok(())
+    }
+
+    /// The error that names a rival, if one has cut a poll short lately. A poll that succeeds does not disprove a rival,
+    /// which takes whatever it fetches first.
+    pub fn rival(&self) -> Option<Error> {
+        let state = self.state();
+        if state.last_conflict?.elapsed() < RIVAL_WINDOW { state.rival.clone() } else { None }
     }
 
     /// Fetches and stores one page, and sets `offset` to the one that confirms it.
@@ -129,7 +141,7 @@ impl Poller {
         let (sender, response) = mpsc::channel();
         let bot = self.bot.clone();
         std::thread::spawn(move || sender.send(get_updates(&bot, offset, LONG_POLL_SECONDS)));
-        LongPoll { offset, response }
+        LongPoll { offset, response, left_at: None }
     }
 
     /// Stores the answer to a poll. Returns its updates, and the offset that confirms them.
@@ -138,7 +150,10 @@ impl Poller {
             return Err(Failure::Later("Telegram's answer held no updates".into()));
         };
         let now = clock::now_millis();
-        let page: Vec<_> = updates.iter().filter_map(|update| self.pair.read_update(update, now)).collect();
+        let page: Vec<_> = updates
+            .iter()
+            .filter_map(|update| self.pair.read_update(update, now, self.bot.http.clock_lead()))
+            .collect();
         if !page.is_empty() {
             self.bot.inbox.edit_durably(|content, now| content.add(&page, now)).map_err(Failure::later)?;
         }
@@ -159,8 +174,10 @@ impl Poller {
         if is_conflict(&failure) {
             let previous = self.state().last_conflict.replace(Instant::now());
             if previous.is_none_or(|at| at.elapsed() > RIVAL_WINDOW) {
+                self.state().rival = None;
                 return Failure::Later("another request to Telegram cut ours short".into());
             }
+            self.state().rival = Some(failure.clone().into());
         }
         match failure {
             Failure::Blocked(_) => failure,

@@ -19,13 +19,16 @@ pub struct Pair {
 }
 
 impl Pair {
-    pub fn read_update(self, update: &Value, now: Millis) -> Option<StoredUpdate> {
+    /// `clock_lead` is how far this machine's clock is ahead of Telegram's.
+    pub fn read_update(self, update: &Value, now: Millis, clock_lead: Millis) -> Option<StoredUpdate> {
         let (kind, body) = KINDS.into_iter().find_map(|kind| Some((kind, update.get(kind)?)))?;
         let json = if kind == "callback_query" { &body["message"] } else { body };
         if body["from"]["id"] != self.user || json["chat"]["id"] != self.chat {
             return None;
         }
         let id = json["message_id"].as_i64()?;
+        // A date has whole seconds, so this takes the end of that second.
+        let time = |date: &Value| Some(date.as_i64()?.saturating_mul(1000).saturating_add(999 + clock_lead).min(now));
         let (key, message) = match kind {
             // A tap has no date, but Telegram drops it unless it is fetched within minutes.
             "callback_query" => {
@@ -38,12 +41,12 @@ impl Pair {
             }
             // The agent must hear that a yes has become a no, but what was answered stays answered.
             "edited_message" => {
-                let edit = read_message(json, &json["edit_date"], now).filter(|edit| !edit.text.is_empty())?;
+                let edit = read_message(json, time(&json["edit_date"])?).filter(|edit| !edit.text.is_empty())?;
                 let edit = StoredMessage { text: edit.text + EDITED, source: StoredSource::Shared, ..edit };
                 (format!("edit {id} {}", update["update_id"]), edit)
             }
             _ => {
-                let message = read_message(json, &json["date"], now)?;
+                let message = read_message(json, time(&json["date"])?)?;
                 (id.to_string(), StoredMessage { id: message_id(id).to_string(), ..message })
             }
         };
@@ -52,7 +55,7 @@ impl Pair {
 }
 
 /// Gives `None` for a forward, and for a service message such as that of a new topic.
-fn read_message(json: &Value, date: &Value, now: Millis) -> Option<StoredMessage> {
+fn read_message(json: &Value, at: Millis) -> Option<StoredMessage> {
     let has = |field: &str| json.get(field).is_some();
     let words = json["text"].as_str().or(json["caption"].as_str()).unwrap_or_default();
     let attachment = ATTACHMENTS.split(' ').find(|kind| has(kind));
@@ -67,7 +70,7 @@ fn read_message(json: &Value, date: &Value, now: Millis) -> Option<StoredMessage
     let is_not_typed_now = has("via_bot") || has("is_from_offline");
     Some(StoredMessage {
         id: String::new(),
-        at: date.as_i64()?.saturating_mul(1000).saturating_add(999).min(now),
+        at,
         text: if text::after_word(words, "/start").is_some() { "/help" } else { words }.into(),
         attachments: Vec::from_iter(attachment.map(|kind| json[kind]["file_name"].as_str().unwrap_or(kind).into())),
         quotes: quoted.map(|id| message_id(id).to_string()),

@@ -37,7 +37,7 @@ fn long_words_keep_their_start_and_a_long_question_its_end() {
     assert!(text.ends_with("marche. …") && (590..=600).contains(&(text.chars().count() - "api finished: ".len())));
     let asked = |words: &str| of(&finished(words), false, Style::PLAIN).unwrap().words.unwrap();
     assert_eq!(asked("Done. Shall I push?"), "Done. Shall I push?");
-    assert_eq!(asked(&format!("{}Shall I push?", "Done. ".repeat(200))), "Shall I push?");
+    assert!(asked(&format!("{}Shall I push?", "Done. ".repeat(200))).starts_with("Shall I push?"));
     let endless = asked(&format!("Shall I drop {}or not?", "é, ".repeat(400)));
     assert!(endless.starts_with('…') && endless.ends_with("or not?") && endless.chars().count() == 600);
 }

@@ -25,7 +25,7 @@ fn each_event_of_this_absence_is_posted_once_in_its_sessions_thread() {
     fixture.step("web", "idle", |turns| turns.prompt("go").fail("You've hit your usage limit."));
     let mut posts = fixture.posts(2);
     posts.sort();
-    let failed = "! web (main) failed: You've hit your usage limit.\nAny reply makes it try again.";
+    let failed = "! web (main) failed: You've hit your usage limit.\nThis needs you at the keyboard.";
     assert_eq!(posts, [failed, "api (main) finished: Login works.\n- 42 tests pass"]);
 
     fixture.work("api", "waiting", "rm -rf ../..");

@@ -106,7 +106,7 @@ fn while_the_human_is_present_a_terminals_watch_waits_and_a_sessions_ends() {
     until("it waits", || fixture.scratch().run(&["status", "--json"]).json()["listening"] == true);
     assert_eq!(fixture.phone.posts(None), [""; 0]);
     fixture.scratch().run(&["afk", "-q"]).ok();
-    assert_eq!(fixture.posts(1), [format!("Watching. No session is running. {HOW}")]);
+    has(&fixture.posts(1)[0], &["Watching. No session is running.", HOW, "sleeps or loses power", "send status."]);
     assert_eq!(fixture.back()[0], "You are not marked away. Watching starts when you leave.");
     has(&Scratch::new().run(&["afk", "--watch"]).failed(), &["Away since", "msg setup"]);
 }
