@@ -1,4 +1,5 @@
-//! The brief and the listing, on transcripts that the page cache holds.
+//! The brief and the listing, on transcripts that the page cache holds. If `AFKSWITCH_BASELINE` names another release
+//! build of `afkswitch`, that is timed in the same run.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
@@ -23,7 +24,8 @@ fn megabyte(host: Dialect, at: &str, decision: usize) -> String {
     turns.say("All done.").over().text
 }
 
-/// Five sessions of each host, and the old transcripts. Returns where each session's night starts.
+/// Adds five sessions of each host, and many old transcripts. Returns each session's file, and where the absence starts
+/// in it.
 fn night(machine: &mut Sessions, scale: usize) -> Vec<(File, u64)> {
     for n in 0..5000 * scale {
         let name = match n % 2 {
@@ -50,7 +52,7 @@ fn night(machine: &mut Sessions, scale: usize) -> Vec<(File, u64)> {
     (0..10).map(session).collect()
 }
 
-/// A full stdout stops the program at its last step, where its peak can be read.
+/// The brief's peak memory. A full pipe stops the program as it prints, which is when that can be read.
 fn peak_memory(machine: &Sessions, milliseconds: f64) -> String {
     if !cfg!(target_os = "linux") {
         return "not measured".into();
@@ -63,6 +65,14 @@ fn peak_memory(machine: &Sessions, milliseconds: f64) -> String {
     drop(reader);
     child.wait().unwrap();
     status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap().trim().into()
+}
+
+/// Times a command against the baseline build, if there is one.
+fn compare_with_baseline(machine: &Sessions, command: &str, runs: usize) {
+    let Some(baseline) = std::env::var_os("AFKSWITCH_BASELINE") else { return };
+    let old = || quietly(&mut machine.scratch.program(&baseline, &[command]));
+    let times = medians(runs, &[&old, &|| quietly(&mut machine.scratch.command(&[command]))]);
+    println!("  {:.2}x the baseline build ({:.0} ms against {:.0} ms)", times[1] / times[0], times[1], times[0]);
 }
 
 pub fn speed(_: &Programs) {
@@ -91,6 +101,7 @@ pub fn speed(_: &Programs) {
             times[0],
             peak_memory(&machine, times[1]),
         );
+        compare_with_baseline(&machine, "brief", 9);
     }
     for count in [50, 500] {
         let mut machine = Sessions::away();
@@ -107,5 +118,6 @@ pub fn speed(_: &Programs) {
             "sessions, {count} of 1 MB: {:.0} ms, {ratio:.1}x a stand-in listing alone ({:.1} ms)",
             times[1], times[0]
         );
+        compare_with_baseline(&machine, "sessions", 21);
     }
 }

@@ -1,4 +1,4 @@
-//! `afkswitch`.
+//! How long the commands of `afkswitch` take, and how soon a waiting command gets a reply.
 
 use std::time::{Duration, Instant};
 
@@ -36,7 +36,7 @@ pub fn speed(programs: &Programs) {
     );
 }
 
-/// The slowest of ten tries, against the fake Slack.
+/// Prints the slowest of ten tries, against the fake Slack.
 pub fn delays(_: &Programs) {
     for event in ["a reply", "back"] {
         let delay = |n: u32| {

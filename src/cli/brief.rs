@@ -1,4 +1,4 @@
-//! `brief`.
+//! `afkswitch brief`, as text and as JSON.
 
 use std::process::ExitCode;
 

@@ -16,10 +16,11 @@ pub fn run(words: impl Iterator<Item = String>) {
     }
 }
 
-/// `None` leaves the dialog to the human.
+/// The reply that declines the dialog, or `None` to leave the dialog to the human.
 fn refusal(words: impl Iterator<Item = String>) -> Option<String> {
     let payload = Payload::read(io::stdin().lock())?;
     let (hooks, _) = hook::arguments(words)?;
-    state::read(&env::state_dir().ok()?).ok()?.absence()?;
-    hosts::named(hooks.names[0])?.decline?(&payload)
+    let is_away = state::read(&env::state_dir().ok()?).ok()?.absence().is_some();
+    let decline = hosts::named(hooks.names[0])?.decline?;
+    if is_away { decline(&payload) } else { None }
 }

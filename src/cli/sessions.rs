@@ -1,4 +1,4 @@
-//! `sessions`.
+//! `afkswitch sessions`, as text and as JSON.
 
 use std::process::ExitCode;
 

@@ -1,4 +1,4 @@
-//! Random lives of a session or a subagent, against an independent record of what its model has in context.
+//! Simulates random sessions and subagents, and checks the hook against an independent record of what its model has in context.
 //! `AFKSWITCH_RUNS` sets how many, for each transcript format.
 
 use fastrand::Rng;
@@ -28,13 +28,13 @@ struct Counts {
 
 /// What a record is, known from having written it.
 #[derive(Clone)]
-enum Sign {
+enum RecordKind {
     Notice(State),
     Compaction,
     Reply(OffsetDateTime),
 }
 
-struct Life<'a> {
+struct SimulatedSession<'a> {
     rng: Rng,
     seed: u64,
     dialect: Dialect,
@@ -46,15 +46,15 @@ struct Life<'a> {
     /// The newest notice in the model's context, or the absence that a summary kept.
     context: Option<State>,
     disk: Vec<u8>,
-    /// By their place on disk.
-    marks: Vec<(usize, Sign)>,
+    /// What each record is, by its place in the file.
+    kinds: Vec<(usize, RecordKind)>,
     /// Records that the host has yet to write.
-    lagging: Vec<(String, Option<Sign>)>,
+    lagging: Vec<(String, Option<RecordKind>)>,
     replies: u32,
     counts: &'a mut Counts,
 }
 
-impl Life<'_> {
+impl SimulatedSession<'_> {
     fn live(&mut self) {
         self.human();
         self.start(Start::Fresh);
@@ -72,7 +72,7 @@ impl Life<'_> {
         }
     }
 
-    /// Codex may start one with a copy of its parent's conversation. A finished one may be given more to do.
+    /// Codex may start a subagent with a copy of its parent's conversation. A finished subagent may be given more to do.
     fn live_as_subagent(&mut self) {
         if self.dialect == Dialect::Codex && self.rng.bool() {
             self.live();
@@ -112,11 +112,12 @@ impl Life<'_> {
     fn start(&mut self, start: Start) {
         if start == Start::Fork {
             // Claude Code copies the conversation later. Codex only refers to it.
-            let (copied, marks) = (std::mem::take(&mut self.disk), std::mem::take(&mut self.marks));
+            let (copied, kinds) = (std::mem::take(&mut self.disk), std::mem::take(&mut self.kinds));
             let mut at = 0;
-            for line in copied.split_inclusive(|&byte| byte == b'\n').filter(|_| self.dialect == Dialect::Claude) {
-                let mark = marks.iter().find(|(place, _)| *place == at).map(|(_, mark)| mark.clone());
-                self.lagging.push((String::from_utf8(line.into()).unwrap(), mark));
+            let copied = if self.dialect == Dialect::Claude { copied } else { Vec::new() };
+            for line in copied.split_inclusive(|&byte| byte == b'\n') {
+                let kind = kinds.iter().find(|(place, _)| *place == at).map(|(_, kind)| kind.clone());
+                self.lagging.push((String::from_utf8(line.into()).unwrap(), kind));
                 at += line.len();
             }
         }
@@ -134,7 +135,7 @@ impl Life<'_> {
         let is_first = self.disk.is_empty();
         let mut is_excused = false;
         if self.is_subagent && self.dialect == Dialect::Claude {
-            // Its task comes with no hook.
+            // No hook runs for a subagent's task.
             self.record(Dialect::prompt);
         } else if !self.is_subagent && self.rng.u8(..8) == 0 {
             // The prompt is our own command, and `slash` gives the notice.
@@ -179,7 +180,7 @@ impl Life<'_> {
         }
         // The hook runs before the boundary is on disk, and its notice lands after it. A subagent may get no hook.
         self.record(Dialect::compaction);
-        self.lagging.last_mut().unwrap().1 = Some(Sign::Compaction);
+        self.lagging.last_mut().unwrap().1 = Some(RecordKind::Compaction);
         if !self.is_subagent {
             self.hook(Event::Start(Start::Compact));
         }
@@ -188,22 +189,22 @@ impl Life<'_> {
 
     /// A documented limit: there is no transcript yet, or an away notice is not in it yet.
     fn may_be_late(&self) -> bool {
-        let is_away_notice = |mark: &Option<Sign>| matches!(mark, Some(Sign::Notice(state)) if state.is_away());
-        self.disk.is_empty() || self.lagging.iter().any(|(_, mark)| is_away_notice(mark))
+        let is_away_notice =
+            |kind: &Option<RecordKind>| matches!(kind, Some(RecordKind::Notice(state)) if state.is_away());
+        self.disk.is_empty() || self.lagging.iter().any(|(_, kind)| is_away_notice(kind))
     }
 
     /// The documented limits on saying what the model knows already.
     fn may_repeat(&self, state: &State, event: Event) -> bool {
         let from = self.disk.len().saturating_sub(TAIL_BYTES as usize);
-        let (unseen, seen) = self.marks.split_at(self.marks.partition_point(|(place, _)| from > 0 && *place <= from));
-        let is_reply = |mark: &&Sign| matches!(mark, Sign::Reply(_));
-        let seen = || seen.iter().rev().map(|(_, mark)| mark);
-        let is_compacted = matches!(seen().find(|mark| !is_reply(mark)), Some(Sign::Compaction));
+        let (unseen, seen) = self.kinds.split_at(self.kinds.partition_point(|(place, _)| from > 0 && *place <= from));
+        let is_reply = |kind: &&RecordKind| matches!(kind, RecordKind::Reply(_));
+        let seen = || seen.iter().rev().map(|(_, kind)| kind);
+        let is_compacted = matches!(seen().find(|kind| !is_reply(kind)), Some(RecordKind::Compaction));
         // A hook ran between those replies, well after the return, and had its chance to tell of it.
-        let is_after =
-            |(_, mark): &(_, Sign)| matches!(mark, Sign::Reply(at) if *at > state.since.at + Duration::SECOND);
+        let is_after = |(_, kind): &(_, RecordKind)| matches!(kind, RecordKind::Reply(at) if *at > state.since.at + Duration::SECOND);
         let is_settled = unseen.iter().any(is_after) && seen().filter(is_reply).count() >= 2;
-        let newest = seen().find_map(|mark| if let Sign::Notice(told) = mark { Some(told) } else { None });
+        let newest = seen().find_map(|kind| if let RecordKind::Notice(told) = kind { Some(told) } else { None });
         match event {
             Event::Start(Start::Fork) => true,
             Event::AfterTools if self.disk.is_empty() => false,
@@ -218,7 +219,9 @@ impl Life<'_> {
         let from = self.disk.len().saturating_sub(TAIL_BYTES as usize);
         let read = |scope| (!self.disk.is_empty()).then(|| scan(self.dialect, &self.disk[from..], from == 0, scope));
         let told = self.state.as_ref().filter(|state| speaks(state, event, read));
-        if let Some(state) = told.filter(|_| self.is_right()) {
+        if let Some(state) = told
+            && self.is_right()
+        {
             assert!(self.may_repeat(state, event), "{:?} seed {}: a needless {state:?}", self.dialect, self.seed);
             self.counts.repeats += 1;
         }
@@ -237,7 +240,7 @@ impl Life<'_> {
     fn tell(&mut self) {
         let state = self.state.clone().unwrap();
         let record = self.dialect.hook_context(&render(&state, Phone::NotSetUp), &self.stamp());
-        self.lagging.push((record, Some(Sign::Notice(state.clone()))));
+        self.lagging.push((record, Some(RecordKind::Notice(state.clone()))));
         self.context = Some(state);
     }
 
@@ -260,7 +263,8 @@ impl Life<'_> {
         self.counts.late += u64::from(!is_right);
         self.human();
         self.replies += 1;
-        self.lagging.push((reply(self.dialect, &self.replies.to_string(), &self.stamp()), Some(Sign::Reply(self.now))));
+        self.lagging
+            .push((reply(self.dialect, &self.replies.to_string(), &self.stamp()), Some(RecordKind::Reply(self.now))));
     }
 
     /// A record of 1 KB to 1 MB, which may quote a notice that is wrong.
@@ -279,8 +283,8 @@ impl Life<'_> {
         if self.is_ephemeral {
             return;
         }
-        for (record, mark) in self.lagging.drain(..records.min(self.lagging.len())) {
-            self.marks.extend(mark.map(|mark| (self.disk.len(), mark)));
+        for (record, kind) in self.lagging.drain(..records.min(self.lagging.len())) {
+            self.kinds.extend(kind.map(|kind| (self.disk.len(), kind)));
             self.disk.extend_from_slice(record.as_bytes());
         }
     }
@@ -291,11 +295,11 @@ impl Life<'_> {
 }
 
 /// The limits are in percent of model calls, and just above what is measured.
-fn simulate(dialect: Dialect, life: fn(&mut Life), max_late: f64, max_repeats: f64) {
+fn simulate(dialect: Dialect, session: fn(&mut SimulatedSession), max_late: f64, max_repeats: f64) {
     let runs = env::var("AFKSWITCH_RUNS").map_or(1000, |runs| runs.parse().unwrap());
     let mut counts = Counts::default();
     for seed in 0..runs {
-        life(&mut Life {
+        session(&mut SimulatedSession {
             rng: Rng::with_seed(seed),
             seed,
             dialect,
@@ -305,7 +309,7 @@ fn simulate(dialect: Dialect, life: fn(&mut Life), max_late: f64, max_repeats: f
             state: None,
             context: None,
             disk: Vec::new(),
-            marks: Vec::new(),
+            kinds: Vec::new(),
             lagging: Vec::new(),
             replies: 0,
             counts: &mut counts,
@@ -339,10 +343,10 @@ fn a_codex_subagent_is_told_what_it_must_be_and_no_more() {
 
 #[test]
 fn a_session_with_no_transcript_is_not_told_after_every_tool() {
-    let life = |world: &mut Life| {
+    let session = |world: &mut SimulatedSession| {
         world.is_ephemeral = true;
         world.live();
     };
     // It hears of a departure only at a prompt or a start, and seldom of a return.
-    simulate(Dialect::Codex, life, 40.0, 6.2);
+    simulate(Dialect::Codex, session, 40.0, 6.2);
 }

@@ -5,16 +5,18 @@ use time::OffsetDateTime;
 
 use crate::sys::error::Result;
 
-/// The finished calls of a session and its subagents to tools whose names end with one of `tools`, oldest first.
+/// Reads the finished calls of a session and its subagents to tools whose names end with one of `tools`, oldest
+/// first.
 pub type ToolLog = fn(session: &str, tools: &[&str], since: OffsetDateTime) -> Result<Vec<ToolUse>>;
 
+/// One call to an MCP tool, and its result.
 pub struct ToolUse {
     pub id: String,
-    /// With whatever the host puts before the server's name for it.
+    /// The tool's name, with whatever prefix the host gives it.
     pub tool: String,
     pub arguments: Value,
     /// When its result came.
     pub at: OffsetDateTime,
-    /// An error is the server's, or the host's refusal.
+    /// The tool's output. An error is the server's error or the host's refusal.
     pub result: Result<String, String>,
 }

@@ -25,6 +25,7 @@ pub struct Format {
     pub parse: fn(&[u8]) -> Option<TailRecord>,
 }
 
+/// What one line of a tail is, as far as the hook cares.
 #[derive(Debug, PartialEq)]
 pub enum TailRecord {
     Notice(Header),
@@ -37,19 +38,21 @@ pub enum TailRecord {
 pub enum Step {
     /// Part of the model's reply with this id. A hook runs between any two replies.
     Reply(String),
-    /// A hook runs after this, before the model's next output.
+    /// A hook runs after this record, before the model's next output.
     HookDue,
     ModelOutput,
     Other,
 }
 
+/// What the end of a transcript shows about the notices that its model has.
 #[derive(Debug, Default, PartialEq)]
 pub struct Tail {
+    /// Whether the tail is the whole transcript.
     pub is_whole: bool,
     pub newest_notice: Option<Header>,
     /// Whether a compaction has since taken that notice out of the model's context.
     pub is_compacted: bool,
-    /// The stamp of the oldest conversation record, if the records from there on show that a hook ran.
+    /// The time of the oldest conversation record, if the records from there on show that a hook ran.
     pub hook_ran_after: Option<OffsetDateTime>,
 }
 
@@ -57,7 +60,7 @@ pub struct Tail {
 #[derive(Clone, Copy, PartialEq)]
 pub enum ScanFor {
     Notices,
-    /// `hook_ran_after` too, for which whole tool results must be parsed.
+    /// This finds `hook_ran_after` too, for which whole tool results must be parsed.
     NoticesAndHooks,
 }
 
@@ -78,29 +81,35 @@ impl Tail {
             let mut after_notice = block;
             for (line, rest) in lines_with(&notice, block) {
                 if let Some(TailRecord::Notice(header)) = (format.parse)(line) {
-                    (tail.newest_notice, tail.is_compacted, after_notice) = (Some(header), false, rest);
+                    tail.newest_notice = Some(header);
+                    tail.is_compacted = false;
+                    after_notice = rest;
                 }
             }
             let is_compaction = |(line, _)| (format.parse)(line) == Some(TailRecord::Compaction);
             tail.is_compacted |=
                 tail.newest_notice.is_some() && lines_with(&compaction, after_notice).any(is_compaction);
             let mut lines = lines(block).filter(|line| conversation.iter().any(|needle| needle.find(line).is_some()));
-            while let Some(line) =
-                (scope == ScanFor::NoticesAndHooks && !proof.is_complete).then(|| lines.next()).flatten()
+            while scope == ScanFor::NoticesAndHooks
+                && !proof.is_complete
+                && let Some(line) = lines.next()
             {
                 if let Some(TailRecord::Conversation(at, step)) = (format.parse)(line) {
                     proof.add(at, step);
                 }
             }
         })?;
-        Ok(Self { hook_ran_after: proof.oldest.flatten().filter(|_| proof.is_complete), ..tail })
+        if proof.is_complete {
+            tail.hook_ran_after = proof.oldest.flatten();
+        }
+        Ok(tail)
     }
 }
 
 /// The evidence so far that a hook ran.
 #[derive(Default)]
 struct Proof {
-    /// The first record's stamp, which it may lack.
+    /// The first record's time. The inner `None` is for a record that has none.
     oldest: Option<Option<OffsetDateTime>>,
     first_reply: Option<String>,
     is_hook_due: bool,
@@ -123,13 +132,16 @@ impl Proof {
 /// The same few pages serve every block: touching 256 KiB of fresh memory would cost more than all else that the hook does.
 fn in_blocks(mut input: impl Read, mut is_at_line_start: bool, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
     let mut buffer = vec![0; TAIL_BYTES as usize];
-    let (mut kept, mut left) = (0, buffer.len());
+    // `kept` counts the bytes of an unfinished line at the start of the buffer.
+    let mut kept = 0;
+    let mut left = buffer.len();
     while left > 0 {
         let length = input.read(&mut buffer[kept..kept + left.min(BLOCK_BYTES)])?;
         if length == 0 {
             break;
         }
-        let (end, fresh) = (kept + length, &buffer[kept..kept + length]);
+        let end = kept + length;
+        let fresh = &buffer[kept..end];
         left -= length;
         let Some(last) = memrchr(b'\n', fresh).map(|newline| kept + newline + 1) else {
             kept = if is_at_line_start { end } else { 0 };
@@ -138,7 +150,8 @@ fn in_blocks(mut input: impl Read, mut is_at_line_start: bool, mut visit: impl F
         let first = if is_at_line_start { 0 } else { memchr(b'\n', fresh).map_or(0, |newline| newline + 1) };
         visit(&buffer[first..last]);
         buffer.copy_within(last..end, 0);
-        (kept, is_at_line_start) = (end - last, true);
+        kept = end - last;
+        is_at_line_start = true;
     }
     visit(&buffer[..kept]);
     Ok(())

@@ -53,6 +53,8 @@ pub struct Turn {
     pub ran_msg: bool,
     /// What the brief may tell of it, in order.
     pub entries: Vec<Entry>,
+    /// A slash command that started it. This becomes an entry only once the model answers, since it may be mistyped.
+    command: Option<Entry>,
     has_prompt: bool,
     has_output: bool,
 }
@@ -112,12 +114,24 @@ impl Turn {
         !self.has_output
     }
 
+    /// Whether it holds only a slash command, which may have been mistyped or answered by a hook.
+    pub fn is_unanswered_command(&self) -> bool {
+        self.is_empty() && (self.command.is_some() || self.origin == Origin::PresenceCommand)
+    }
+
+    fn advance(&mut self, end: TurnEnd, at: Option<OffsetDateTime>) {
+        self.entries.extend(self.command.take());
+        self.has_output = true;
+        self.end = end;
+        self.at = at;
+    }
+
     /// Its last words, if it ended on them.
     pub fn closing_words(&self) -> Option<&Message> {
         if matches!(self.end, TurnEnd::Over { .. }) { self.last_words.as_ref() } else { None }
     }
 
-    /// When the human last typed something in it.
+    /// The last thing that the human typed in it.
     pub fn last_typed(&self) -> Option<&Entry> {
         self.entries.iter().rfind(|entry| matches!(entry.kind, EntryKind::Typed(_)))
     }
@@ -129,6 +143,7 @@ impl Turn {
 }
 
 impl Conversation {
+    /// Takes the next event, and the time of its record.
     pub fn add(&mut self, event: TurnEvent, at: Option<OffsetDateTime>) {
         match event {
             TurnEvent::Started { origin, is_headless } => self.start_turn(origin, is_headless, at),
@@ -218,7 +233,12 @@ impl Conversation {
             turn.origin = origin;
         }
         turn.has_prompt = true;
-        if origin == Origin::Keyboard {
+        if origin != Origin::Keyboard {
+            return;
+        }
+        if text.starts_with('/') && turn.is_empty() {
+            turn.command = Some(Entry { at, kind: EntryKind::Typed(text) });
+        } else {
             turn.entries.push(Entry { at, kind: EntryKind::Typed(text) });
         }
     }
@@ -230,10 +250,8 @@ impl Conversation {
         self.will_continue = false;
         self.is_closed = false;
         let turn = self.current_turn();
-        turn.has_output = true;
         turn.proposed_plan = None;
-        turn.end = end;
-        turn.at = at;
+        turn.advance(end, at);
         turn
     }
 
@@ -280,9 +298,7 @@ impl Conversation {
         }
         let turn = self.current_turn();
         if matches!(turn.end, TurnEnd::MidTurn | TurnEnd::Words) {
-            turn.has_output = true;
-            turn.end = TurnEnd::MidTurn;
-            turn.at = at;
+            turn.advance(TurnEnd::MidTurn, at);
         }
         if let Some(declined_by) = declined {
             let mut call = call.unwrap_or(ToolCall { id: id.into(), text: "a dialog".into(), ..ToolCall::default() });
@@ -315,10 +331,7 @@ impl Conversation {
     }
 
     fn end_early(&mut self, end: TurnEnd, at: Option<OffsetDateTime>) {
-        let turn = self.current_turn();
-        turn.has_output = true;
-        turn.end = end;
-        turn.at = at;
+        self.current_turn().advance(end, at);
         self.forget_calls();
         self.is_closed = false;
     }

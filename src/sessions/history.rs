@@ -42,6 +42,8 @@ pub struct HistoryItem {
     pub at: OffsetDateTime,
     pub kind: ItemKind,
     pub text: String,
+    /// The message that `text` is the summary of, for an earlier turn.
+    pub whole_message: Option<Message>,
     /// Whether the human still has to act on it.
     pub needs_human: bool,
 }
@@ -72,11 +74,11 @@ impl History {
         let mut history = Self { has_news, ..Self::default() };
 
         // The session's own line tells of this turn, so its history does not.
-        let mut headline_turn = None;
-        if let SessionState::Finished(_) | SessionState::Dialog { .. } = session.state {
-            headline_turn = turns.iter().rposition(|turn| !turn.is_empty());
-        }
-        if let (SessionState::Finished(_), Some(index)) = (&session.state, last_news)
+        let is_finished = matches!(session.state, SessionState::Finished(_));
+        let last_turn = turns.iter().rposition(|turn| !turn.is_empty());
+        let mut headline_turn = last_turn.filter(|&index| is_finished || turns[index].proposed_plan.is_some());
+        if is_finished
+            && let Some(index) = last_news
             && headline_turn != Some(index)
             && let Some(words) = turns[index].closing_words()
         {
@@ -95,7 +97,10 @@ impl History {
                 && turn.did_work
                 && !is_told_elsewhere
             {
-                history.add(turn.at, since, ItemKind::Turn, &words.summary);
+                let item = history.add(turn.at, since, ItemKind::Turn, &words.summary);
+                if let Some(item) = item {
+                    item.whole_message = Some(words.clone());
+                }
             }
         }
         for turn in session.subagent_conversations.iter().flat_map(|conversation| &conversation.turns) {
@@ -120,10 +125,17 @@ impl History {
         self.earlier_question.is_some() || self.items.iter().any(|item| item.needs_human)
     }
 
-    fn add(&mut self, at: Option<OffsetDateTime>, since: OffsetDateTime, kind: ItemKind, text: &str) {
-        if let Some(at) = at.filter(|&at| at >= since) {
-            self.items.push(HistoryItem { at, kind, text: text.into(), needs_human: false });
-        }
+    /// Adds an item and returns it, unless it is from before the absence.
+    fn add(
+        &mut self,
+        at: Option<OffsetDateTime>,
+        since: OffsetDateTime,
+        kind: ItemKind,
+        text: &str,
+    ) -> Option<&mut HistoryItem> {
+        let at = at.filter(|&at| at >= since)?;
+        self.items.push(HistoryItem { at, kind, text: text.into(), whole_message: None, needs_human: false });
+        self.items.last_mut()
     }
 
     /// A subagent reports its decisions to its parent, whose words count. So only its declined dialogs are added.

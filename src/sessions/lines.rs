@@ -101,7 +101,7 @@ fn of_block(block: &Block) -> Vec<Line> {
 
 /// Makes an item of a line that starts with a marker that Markdown does not know, or that was written in bold.
 fn with_written_marker(line: Line) -> Line {
-    let Some(length) = marker_length(&line.prose).filter(|_| line.kind == LineKind::Prose) else { return line };
+    let (LineKind::Prose, Some(length)) = (&line.kind, marker_length(&line.prose)) else { return line };
     let start = line.prose.len() - line.prose[length..].trim_start().len();
     Line {
         kind: LineKind::Item(line.text[..length].into()),

@@ -119,7 +119,12 @@ fn history_line(item: &HistoryItem, style: Style) -> String {
         (ItemKind::Typed | ItemKind::Phoned, _) => "You said",
         (ItemKind::Turn, _) => "Earlier",
     };
-    format!("{label}: {}", if item.needs_human { whole(&item.text) } else { style.cut(&item.text) })
+    let text = match &item.whole_message {
+        Some(message) if style.is_full => whole(&message.plain_text()),
+        _ if item.needs_human => whole(&item.text),
+        _ => style.cut(&item.text),
+    };
+    format!("{label}: {text}")
 }
 
 fn open_item(item: &OpenItem) -> String {

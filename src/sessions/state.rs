@@ -2,17 +2,17 @@
 
 use time::{Duration, OffsetDateTime};
 
-use super::conversation::{Conversation, EntryKind, OpenCall, Turn, TurnEnd};
+use super::conversation::{Conversation, OpenCall, Turn, TurnEnd};
 use super::message::{ClosingQuestion, Message};
 use crate::host_api::file_stamp::FileStamp;
 use crate::host_api::session::{Activity, Session};
 use crate::host_api::tool_call::{CallKind, ToolCall};
-use crate::host_api::turn::{AfterLimit, Approvals, Failure, FailureCause, Origin};
+use crate::host_api::turn::{AfterLimit, Approvals, Failure, FailureCause};
 
 /// How long after a limit resets a host that will go on by itself may take to do so.
 const CONTINUES_WITHIN: Duration = Duration::minutes(5);
 /// A subagent that has written nothing for this long has died, since no step lasts so long.
-const SUBAGENT_SILENCE: Duration = Duration::minutes(30);
+pub const SUBAGENT_SILENCE: Duration = Duration::minutes(30);
 /// How long a host may take to give a subagent's report to its parent.
 const REPORT_DELAY: Duration = Duration::seconds(2);
 
@@ -142,12 +142,9 @@ impl Evidence<'_> {
 
     /// A slash command that was mistyped, or that a hook answered, can leave a prompt and nothing more.
     fn last_turn(&self) -> Option<&Turn> {
-        let is_command = |turn: &Turn| match turn.entries.first().map(|entry| &entry.kind) {
-            Some(EntryKind::Typed(prompt)) => prompt.starts_with('/'),
-            _ => turn.origin == Origin::PresenceCommand,
-        };
         let is_at_rest = matches!(self.activity(), Activity::Idle | Activity::Ended) || self.conversation.is_closed;
-        let is_no_turn = |turn: &Turn| turn.is_empty() && (self.is_asking || (is_at_rest && is_command(turn)));
+        let is_no_turn =
+            |turn: &Turn| turn.is_empty() && (self.is_asking || (is_at_rest && turn.is_unanswered_command()));
         self.conversation.turns.iter().rfind(|turn| !is_no_turn(turn))
     }
 

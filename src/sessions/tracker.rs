@@ -9,7 +9,7 @@ use time::OffsetDateTime;
 use super::conversation::Conversation;
 use super::labels;
 use super::listing::{Listing, Liveness, SessionInfo};
-use super::state::{Evidence, SessionState, StateChange};
+use super::state::{Evidence, SUBAGENT_SILENCE, SessionState, StateChange};
 use super::transcript::{Extent, Transcript};
 use crate::host_api::file_stamp::FileStamp;
 use crate::host_api::host::Host;
@@ -41,6 +41,12 @@ pub enum Purpose {
     Brief { since: OffsetDateTime, until: Option<OffsetDateTime>, asker: Option<String> },
     /// The recent turns are wanted, at every look.
     Watch,
+}
+
+impl Purpose {
+    fn until(&self) -> Option<OffsetDateTime> {
+        if let Self::Brief { until, .. } = self { *until } else { None }
+    }
 }
 
 #[derive(Default)]
@@ -107,22 +113,27 @@ impl SessionTracker {
 
 impl TrackedSession {
     fn read(&mut self, session: &Session, host: &dyn Sessions, purpose: &Purpose, since: OffsetDateTime) {
-        let is_at_rest = matches!(session.activity, Activity::Idle | Activity::Ended);
-        let extent = match purpose {
-            Purpose::State if is_at_rest => Extent { since: None, until: None },
-            Purpose::Departure if session.activity == Activity::Ended => Extent { since: None, until: None },
-            Purpose::State | Purpose::Departure => Extent { since: Some(clock::now()), until: None },
-            Purpose::Brief { since, until, .. } => Extent { since: Some(*since), until: *until },
-            Purpose::Watch => Extent { since: Some(since), until: None },
+        let now = clock::now();
+        let only_the_end = Extent { since: None, until: purpose.until() };
+        let extent = match (purpose, &session.activity) {
+            (Purpose::State, Activity::Idle) | (Purpose::State | Purpose::Departure, Activity::Ended) => only_the_end,
+            (Purpose::State | Purpose::Departure, _) => Extent { since: Some(now), until: None },
+            (Purpose::Brief { since, until, .. }, _) => Extent { since: Some(*since), until: *until },
+            (Purpose::Watch, _) => Extent { since: Some(since), until: None },
         };
         let is_history_wanted = matches!(purpose, Purpose::Brief { .. } | Purpose::Watch);
-        let may_wait = matches!(session.activity, Activity::Waiting(..) | Activity::Alive);
-        let is_wanted = |file: &&FileStamp| {
-            let is_recent = file.has_changed_since(since.min(clock::now() - time::Duration::HOUR));
-            may_wait || (is_recent && (is_history_wanted || session.activity != Activity::Idle))
-        };
-        let own = session.transcript.iter().map(|file| (file, session.earlier_transcripts.as_slice()));
-        for (file, earlier) in own.chain(session.subagents.iter().filter(is_wanted).map(|file| (file, &[][..]))) {
+        let mut files =
+            Vec::from_iter(session.transcript.iter().map(|file| (file, &*session.earlier_transcripts, extent)));
+        for file in &session.subagents {
+            let may_be_running = session.activity != Activity::Idle && file.has_changed_since(now - SUBAGENT_SILENCE);
+            if may_be_running || (is_history_wanted && file.has_changed_since(since)) {
+                files.push((file, &[], extent));
+            } else if matches!(session.activity, Activity::Waiting(..) | Activity::Alive) {
+                // It may have been at a dialog for a long time.
+                files.push((file, &[], only_the_end));
+            }
+        }
+        for (file, earlier, extent) in files {
             let known = self.transcripts.get_mut(&file.path);
             if known.as_ref().is_some_and(|known| known.stamp == *file) {
                 continue;
@@ -151,16 +162,14 @@ impl TrackedSession {
         let own = session.transcript.as_ref().and_then(read).unwrap_or_else(|| Ok(Arc::default()));
         let conversation: Arc<Conversation> = own.clone().unwrap_or_default();
         let subagents: Vec<_> = session.subagents.iter().filter_map(|file| Some((file, read(file)?.ok()?))).collect();
-        let (until, is_asking) = match purpose {
-            Purpose::Brief { until, asker, .. } => (*until, until.is_some() && asker.as_ref() == Some(&session.id)),
-            _ => (None, false),
-        };
+        let is_asking = matches!(purpose, Purpose::Brief { until: Some(_), asker: Some(id), .. } if *id == session.id);
+        let moment_left_behind = if conversation.has_moved_on { purpose.until() } else { None };
         let evidence = Evidence {
             session: &session,
             conversation: &conversation,
             subagents: subagents.iter().map(|(file, conversation)| (*file, &**conversation)).collect(),
             is_asking,
-            now: until.filter(|_| conversation.has_moved_on).unwrap_or_else(clock::now),
+            now: moment_left_behind.unwrap_or_else(clock::now),
         };
         let found = evidence.decide();
         let StateChange { state, at, event } =

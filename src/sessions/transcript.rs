@@ -21,11 +21,11 @@ use crate::host_api::tool_call::MSG_COMMAND;
 use crate::host_api::turn::{LineKind, Origin, TurnEvent, TurnRecord};
 use crate::sys::files;
 
-/// How far back the last event may lie, behind a host's bookkeeping and lines too long to read.
+/// How far back the last event is looked for, and the start of the turn that was under way when the wanted time began.
 const SEARCH_BYTES: u64 = 32 << 20;
 /// How far back from the last event every line is parsed, to find the calls that have no result.
 const OPEN_CALLS_BYTES: u64 = 256 * 1024;
-/// How far back from the start of the wanted time the human's last prompt is looked for.
+/// How far back from the start of that turn the human's last prompt is looked for.
 const EARLIER_BYTES: u64 = 4 << 20;
 /// A tool's result is parsed if it holds one of these.
 const RESULT_NEEDLES: [&str; 2] = ["afkswitch declined", "\"async_launched\""];
@@ -75,11 +75,16 @@ impl Transcript {
     fn read_new_lines(&mut self, earlier: &[(Utf8PathBuf, u64)], mut collector: Collector) -> io::Result<()> {
         let (file, length) = files::open_regular(&self.stamp.path)?;
         let mut reader = ReverseReader::of_range(file, self.end..length);
-        // The host may be in the middle of writing the last line, so that is left for the next read.
         while let Some(mut block) = reader.next_block()? {
-            let Some(newline) = memchr::memrchr(b'\n', block.bytes) else { continue };
-            block.bytes = &block.bytes[..newline];
-            self.end = block.offset + newline as u64 + 1;
+            if block.bytes.is_empty() {
+                continue;
+            }
+            // The host may be in the middle of writing the last line, which is then left for the next read.
+            let last_line = memchr::memrchr(b'\n', block.bytes).map_or(0, |newline| newline + 1);
+            if collector.host.events(&block.bytes[last_line..]).is_none() {
+                block.bytes = &block.bytes[..last_line];
+            }
+            self.end = block.offset + block.bytes.len() as u64;
             collector.add_block(block);
             break;
         }
@@ -119,12 +124,17 @@ struct Collector<'a> {
     byte_limit: u64,
     /// Every line is parsed until `bytes_read` reaches this.
     parses_all_until: u64,
+    /// Whether a record with a time has been kept.
     has_seen_time: bool,
+    /// Whether a record was ignored for being later than `extent.until`.
     has_moved_on: bool,
+    /// Whether a record from before `extent.since` has been read.
     has_passed_since: bool,
-    has_passed_a_start: bool,
-    has_passed_an_end: bool,
+    /// Whether the start or the end of a turn has been read.
+    has_passed_a_boundary: bool,
+    /// Whether a turn that the human started before `extent.since` has been read to its start.
     has_passed_typed_prompt: bool,
+    /// Whether any words of the model's have been read.
     has_words: bool,
     /// What has been found of the turn that the current line is in.
     turn: Found,
@@ -156,8 +166,7 @@ impl<'a> Collector<'a> {
             has_seen_time: false,
             has_moved_on: false,
             has_passed_since: false,
-            has_passed_a_start: false,
-            has_passed_an_end: false,
+            has_passed_a_boundary: false,
             has_passed_typed_prompt: false,
             has_words: false,
             turn: Found::default(),
@@ -168,7 +177,7 @@ impl<'a> Collector<'a> {
     fn has_enough(&self) -> bool {
         let knows_enough = match self.extent.since {
             Some(_) => self.has_passed_typed_prompt,
-            None => self.has_passed_an_end || self.has_passed_a_start,
+            None => self.has_passed_a_boundary,
         };
         (knows_enough && self.has_words) || self.bytes_read >= self.byte_limit
     }
@@ -253,7 +262,7 @@ impl<'a> Collector<'a> {
     fn notice_time(&mut self, at: Option<OffsetDateTime>) {
         if !self.has_passed_since && at.zip(self.extent.since).is_some_and(|(at, since)| at < since) {
             self.has_passed_since = true;
-            self.byte_limit = self.bytes_read + EARLIER_BYTES;
+            self.byte_limit = self.bytes_read + SEARCH_BYTES;
         }
     }
 
@@ -271,14 +280,17 @@ impl<'a> Collector<'a> {
             }
             TurnEvent::Answered { id, declined: Some(_) } => drop(self.wanted_calls.insert(id.clone())),
             TurnEvent::Over { .. } | TurnEvent::Failed(_) => {
-                self.has_passed_an_end = true;
+                self.has_passed_a_boundary = true;
                 self.parses_all_until = 0;
             }
             TurnEvent::Prompt { origin, .. } => self.turn.typed_prompt = *origin == Origin::Keyboard,
             TurnEvent::Started { origin, .. } => {
                 let was_typed = self.turn.typed_prompt && *origin == Origin::Keyboard;
                 self.has_passed_typed_prompt |= was_typed && self.turn.output && self.has_passed_since;
-                self.has_passed_a_start = true;
+                if self.has_passed_since {
+                    self.byte_limit = self.byte_limit.min(self.bytes_read + EARLIER_BYTES);
+                }
+                self.has_passed_a_boundary = true;
                 self.parses_all_until = 0;
                 self.turn = Found::default();
             }

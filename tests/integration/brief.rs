@@ -17,7 +17,7 @@ pub fn page(machine: &Sessions, arguments: &[&str]) -> String {
 }
 
 #[test]
-fn the_whole_night_is_grouped_by_what_it_needs() {
+fn the_whole_absence_is_grouped_by_what_it_needs() {
     for (host, resume) in [(Claude, "claude --resume"), (Codex, "codex resume")] {
         let (mut machine, new) = (Sessions::away(), Turns::new(host));
         let long = "The migration ran on every shard without trouble. ".repeat(9);
@@ -80,7 +80,7 @@ fn the_whole_night_is_grouped_by_what_it_needs() {
 }
 
 #[test]
-fn choices_come_from_the_models_own_words_however_far_back() {
+fn decisions_come_from_the_models_own_words_however_far_back() {
     for host in Dialect::BOTH {
         let mut machine = Sessions::away();
         let mut turns =
@@ -98,7 +98,7 @@ fn choices_come_from_the_models_own_words_however_far_back() {
 }
 
 #[test]
-fn a_question_is_found_before_any_number_of_choices() {
+fn a_question_is_found_before_any_number_of_decisions() {
     let (mut machine, choices) = (Sessions::away(), "Decided: to keep the old name for now.\n".repeat(9));
     machine.add("a", "idle", Turns::new(Claude).turn(&format!("Done. Shall I push?\n\n{choices}")));
     assert_snapshot!(page(&machine, &["back"]), @r#"
@@ -222,7 +222,7 @@ fn ten_sessions_fit_a_screen_and_only_history_gives_way() {
 }
 
 #[test]
-fn a_bad_transcript_costs_only_its_row_and_nothing_costs_the_return() {
+fn a_bad_transcript_affects_only_its_own_row_and_back_still_saves() {
     let mut machine = Sessions::away();
     machine.add("good", "idle", Turns::new(Claude).turn("Done.").raw("\0\0\n[]\n{\"type\":\"assist"));
     machine.add("folder", "idle", Turns::new(Claude));

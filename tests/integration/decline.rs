@@ -22,7 +22,7 @@ fn decline(scratch: &Scratch, host: &str, payload: impl AsRef<[u8]>) -> Option<V
     (!stdout.is_empty()).then(|| serde_json::from_str(&stdout).unwrap())
 }
 
-/// To a permission dialog, and to a tool that would open one.
+/// The replies to a permission dialog and to a tool that would open one.
 fn refusals() -> [Option<Value>; 2] {
     [
         json!({"hookEventName": "PermissionRequest", "decision": {"behavior": "deny", "message": TEXT}}),

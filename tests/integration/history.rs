@@ -83,6 +83,8 @@ fn a_turn_that_no_human_began_neither_answers_nor_buries_a_question() {
         asked.clone().woken("scheduled", "check").step("gh run list").finish("CI is green."),
     );
     machine.add("retried", "busy", asked.clone().woken("task_notification", RETRY_LINE).run("1", "make"));
+    machine.add("mistyped", "idle", asked.clone().prompt("/bakc"));
+    machine.add("slash", "idle", asked.clone().prompt("/drop now").finish("Dropped."));
     let typed = json!({"type": "queued_command", "prompt": "keep it", "origin": {"kind": "human"}});
     let in_mid_turn =
         asked.woken("scheduled", "check").step("ls").record(json!({"type": "attachment", "attachment": typed}));
@@ -101,11 +103,17 @@ fn a_turn_that_no_human_began_neither_answers_nor_buries_a_question() {
       idle-loop (main)  asks "Which one?"
         1. Keep it
         2. Drop it
+      mistyped (main)  asks "Which one?"
+        1. Keep it
+        2. Drop it
       retried (main)  working: make
         Asked earlier: "Which one?"
         1. Keep it
         2. Drop it
     Finished
+      slash (main)  "Dropped."
+        Earlier: Keep it; Drop it; Which one?
+        You said: /drop now
       typed (main)  "Kept."
         Earlier: Keep it; Drop it; Which one?
         You said: keep it
@@ -150,6 +158,16 @@ fn a_history_is_whole_however_much_output_lies_between_its_lines() {
             You said: task 1\n    Earlier: Did task 1.\n    You said: task 2\n";
         assert_eq!(page(&machine, &["back"]), expected);
     }
+}
+
+#[test]
+fn the_full_brief_cuts_no_earlier_turn_and_a_last_line_needs_no_line_break() {
+    let (mut machine, long) = (Sessions::away(), "It **works**. ".repeat(20));
+    let mut turns = worked(Codex, &format!("{long}\n\n- The end.")).prompt("more").finish("Done.");
+    turns.text.pop();
+    machine.add("a", "idle", turns);
+    let earlier = format!("  a (main)  \"Done.\"\n    Earlier: {}\n    | - The end.\n", long.replace('*', "").trim());
+    has(&page(&machine, &["brief", "--full"]), &[&earlier]);
 }
 
 #[test]

@@ -163,7 +163,7 @@ fn an_event_outlasts_an_exit_and_differs_for_the_next_turn() {
 }
 
 #[test]
-fn an_odd_row_hides_no_other_and_kills_nobody() {
+fn an_odd_row_hides_no_other_and_makes_no_session_look_dead() {
     let (mut machine, working) = (Sessions::away(), Turns::new(Claude).prompt("go").run("1", "make"));
     let background = "1482abd0-d2a2-41ac-aaf5-4fa21b107744";
     machine.add("plain", "busy", working.clone());
@@ -182,7 +182,7 @@ fn an_odd_row_hides_no_other_and_kills_nobody() {
 }
 
 #[test]
-fn a_slow_failing_or_changed_claude_costs_no_save_and_shows_no_death() {
+fn a_slow_failing_or_changed_claude_does_not_stop_afk_and_shows_no_death() {
     for script in ["exec sleep 600", "exit 3", "echo '{\"agents\": 1}'", "echo '[{\"session\": \"a\"}]'"] {
         let mut machine = Sessions::away();
         machine.scratch.script("claude", script);

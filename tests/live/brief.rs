@@ -153,7 +153,7 @@ fn codex_sessions_end_fail_and_die() {
     night(&machine, open, escalated, Step::Call("request_user_input", json!({"questions": [question]})));
 }
 
-/// The brief, asked for again while it has these words of something that was too slow.
+/// Asks for the brief again for as long as it has these words, which say that something was too slow.
 pub fn again_while(machine: &Scratch, mut brief: String, excuse: &str) -> String {
     until(&format!("a brief without {excuse:?}"), || {
         let is_late = brief.contains(excuse);

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::Scratch;
 use super::records::Dialect;
 
-/// In the absence that `Scratch::set_state` begins.
+/// A time in the absence that `Scratch::set_state` begins.
 pub const DURING: &str = "2026-01-02T19:00:00Z";
+/// A time before that absence.
 pub const EARLIER: &str = "2026-01-02T16:00:00Z";
 
 /// A transcript under construction.
@@ -154,7 +155,7 @@ impl Turns {
     }
 }
 
-/// Holds what keeps its sessions alive.
+/// A scratch machine with sessions. It holds the listing and the locks that make them look alive.
 pub struct Sessions {
     pub scratch: Scratch,
     pub rows: Vec<Value>,
@@ -162,7 +163,7 @@ pub struct Sessions {
 }
 
 impl Sessions {
-    /// Away, on a machine with both hosts.
+    /// A machine with both hosts, whose human is away.
     pub fn away() -> Self {
         let scratch = Scratch::new();
         scratch.set_state("afk", Some("dinner"), 1);
@@ -179,7 +180,7 @@ impl Sessions {
         }
     }
 
-    /// A session in a worktree named after it. `status` is what Claude Code would list, or "ended".
+    /// Adds a session in a worktree named after it. `status` is what Claude Code would list, or "ended".
     pub fn add(&mut self, id: &str, status: &str, turns: Turns) {
         self.add_in(id, id, status, turns);
     }
@@ -203,7 +204,7 @@ impl Sessions {
     fn lock(&mut self, id: &str, is_held: bool) {
         let lock = File::open(self.scratch.write(&format!("home/.codex/thread-writer-locks/{id}.lock"), "")).unwrap();
         if is_held {
-            // Loaded before anything was written.
+            // The thread was loaded before anything was written.
             lock.set_modified(std::time::UNIX_EPOCH).unwrap();
             lock.lock().unwrap();
             self.locks.push(lock);

@@ -24,6 +24,7 @@ struct Blocks {
     content: Vec<Value>,
 }
 
+/// Claude Code's [`crate::host_api::tool_use::ToolLog`].
 pub fn read(session: &str, tools: &[&str], since: OffsetDateTime) -> Result<Vec<ToolUse>> {
     let projects = setup::folder()?.join("projects");
     let own = children(&projects).filter_map(|project| FileStamp::of(&project.join(format!("{session}.jsonl"))));
@@ -47,7 +48,9 @@ pub fn read(session: &str, tools: &[&str], since: OffsetDateTime) -> Result<Vec<
 }
 
 fn scan(transcript: impl BufRead, tools: &[&str]) -> io::Result<Vec<ToolUse>> {
-    let (mut open, mut finished) = (Vec::<(String, String, Value)>::new(), Vec::new());
+    // Each call that has no result yet is kept as its id, its tool and its arguments.
+    let mut open = Vec::<(String, String, Value)>::new();
+    let mut finished = Vec::new();
     for line in transcript.split(b'\n') {
         let line = line?;
         let mut wanted = tools.iter().copied().chain(open.iter().map(|(id, ..)| &**id));
@@ -58,8 +61,9 @@ fn scan(transcript: impl BufRead, tools: &[&str]) -> io::Result<Vec<ToolUse>> {
         let Some(at) = clock::parse(&timestamp) else { continue };
         for block in message.content {
             let text = |field: &str| block[field].as_str().unwrap_or_default().to_owned();
-            let (kind, name) = (text("type"), text("name"));
-            if kind == "tool_use" && name.starts_with("mcp__") && tools.iter().any(|tool| name.ends_with(tool)) {
+            let name = text("name");
+            if block["type"] == "tool_use" && name.starts_with("mcp__") && tools.iter().any(|tool| name.ends_with(tool))
+            {
                 open.push((text("id"), name, block["input"].clone()));
             } else if let Some(index) = open.iter().position(|(id, ..)| block["tool_use_id"] == **id) {
                 let (id, tool, arguments) = open.swap_remove(index);

@@ -1,4 +1,4 @@
-//! Claude Code's transcript.
+//! What `presence-hook` reads in Claude Code's transcript. It parses only the fields that it needs, for speed.
 
 use std::borrow::Cow;
 
@@ -17,9 +17,10 @@ pub static FORMAT: Format = Format {
     parse: |bytes| record(line(bytes)?),
 };
 
-/// Every record there is marked as a subagent's, which in a session's transcript means that it does not count.
+/// The format of a subagent's own transcript. All its records are marked as a subagent's, and [`FORMAT`] ignores those.
 pub static SUBAGENT_FORMAT: Format = Format { parse: |bytes| record(serde_json::from_slice(bytes).ok()?), ..FORMAT };
 
+/// One line of the transcript.
 #[derive(Deserialize)]
 pub struct ClaudeLine<'a> {
     #[serde(rename = "type", borrow)]
@@ -40,6 +41,7 @@ struct Attachment<'a> {
     content: Option<&'a RawValue>,
 }
 
+/// The message in a line of the user's or the model's.
 #[derive(Deserialize)]
 pub struct LineMessage<'a> {
     id: Option<String>,
@@ -48,6 +50,7 @@ pub struct LineMessage<'a> {
     pub content: Option<&'a RawValue>,
 }
 
+/// Parses a line, unless it is a subagent's.
 pub fn line(bytes: &[u8]) -> Option<ClaudeLine<'_>> {
     serde_json::from_slice(bytes).ok().filter(|line: &ClaudeLine| !line.is_subagent)
 }
@@ -66,7 +69,7 @@ fn record(line: ClaudeLine) -> Option<TailRecord> {
         }
         "system" => return (line.subtype? == "compact_boundary").then_some(TailRecord::Compaction),
         "assistant" => {
-            // The host writes these itself, with no model call and no hook.
+            // The host writes a synthetic message itself, with no model call and no hook.
             let real = line.message.filter(|message| message.model.as_deref() != Some("<synthetic>"));
             real.and_then(|message| message.id).map_or(Step::Other, Step::Reply)
         }

@@ -1,4 +1,4 @@
-//! Codex's transcript, which it calls a rollout.
+//! What `presence-hook` reads in Codex's transcript. It parses only the fields that it needs, for speed.
 
 use std::borrow::Cow;
 
@@ -65,7 +65,7 @@ fn record(bytes: &[u8]) -> Option<TailRecord> {
 }
 
 fn notice(message: &Item) -> Option<Header> {
-    // These labels are internal and behind a feature flag, so they count only when present.
+    // The kinds are internal to Codex and behind a feature flag, so they count only when they are present.
     let kinds = message.metadata.as_ref().and_then(|metadata| metadata.content_item_kinds.as_ref());
     if kinds.is_some_and(|kinds| kinds.iter().all(|kind| kind != "hooks.additional_context")) {
         return None;
