@@ -13,7 +13,7 @@ pub const DECLINED: &str = "afkswitch declined this dialog because the human is 
 /// What a command prints, without its first line, which has the time.
 pub fn page(machine: &Sessions, arguments: &[&str]) -> String {
     let printed = machine.scratch.run(arguments).ok();
-    printed.split_once('\n').unwrap().1.replace(machine.scratch.root.to_str().unwrap(), "")
+    machine.scratch.without_root(printed.split_once('\n').unwrap().1)
 }
 
 #[test]
@@ -222,6 +222,7 @@ fn ten_sessions_fit_a_screen_and_only_history_gives_way() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it expects the paths and errors of Unix")]
 fn a_bad_transcript_affects_only_its_own_row_and_back_still_saves() {
     let mut machine = Sessions::away();
     machine.add("good", "idle", Turns::new(Claude).turn("Done.").raw("\0\0\n[]\n{\"type\":\"assist"));
@@ -260,6 +261,7 @@ fn the_session_that_asks_is_shown_for_what_it_decided() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs sh")]
 fn a_resume_command_runs_nothing_else() {
     let (mut machine, killed) = (Sessions::away(), Turns::new(Claude).prompt("go"));
     let folder = "it's $(touch pwned) `touch pwned`";

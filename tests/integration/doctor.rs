@@ -7,8 +7,7 @@ use crate::support::{AFKSWITCH, HOOK, Scratch, has, run};
 
 fn installed() -> Scratch {
     let scratch = Scratch::new();
-    scratch.link(AFKSWITCH, "bin/afkswitch");
-    scratch.link(HOOK, "bin/presence-hook");
+    scratch.put_programs_in("bin");
     scratch.run(&["install", "--host", "claude"]).ok();
     scratch
 }
@@ -47,6 +46,7 @@ fn nothing_installed() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs links")]
 fn a_missing_or_silent_binary() {
     let scratch = installed();
     std::fs::remove_file(scratch.path("bin/presence-hook")).unwrap();
@@ -88,8 +88,10 @@ fn untrusted_or_unparsable_codex_hooks() {
 #[test]
 fn a_malformed_newer_or_unwritable_state() {
     let scratch = installed();
-    let full = &["-c", r#"trap "" XFSZ; ulimit -f 0; exec "$0" doctor"#, AFKSWITCH];
-    has(&run(&mut scratch.program("/bin/sh", full), "").failed(), &["BROKEN  state: cannot write"]);
+    if cfg!(unix) {
+        let full = &["-c", r#"trap "" XFSZ; ulimit -f 0; exec "$0" doctor"#, AFKSWITCH];
+        has(&run(&mut scratch.program("/bin/sh", full), "").failed(), &["BROKEN  state: cannot write"]);
+    }
     scratch.write("home/.afkswitch/state.json", "{");
     finds(&scratch, &["malformed", "keeps a copy"]);
     scratch.write("home/.afkswitch/state.json", r#"{"version": 9}"#);

@@ -1,7 +1,5 @@
 //! The installer: it adds only what is ours, and takes only that away.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::{Value, json};
 
 use crate::support::{AFKSWITCH, HOOK, Scratch, has, run};
@@ -11,6 +9,7 @@ pub const CODEX_HOOKS: &str = "home/.codex/hooks.json";
 pub const PLUGIN: &str = "home/.claude/skills/afkswitch";
 const CODEX: &[&str] = &["install", "--host", "codex"];
 
+#[cfg(unix)]
 fn group(command: &str) -> Value {
     json!({"matcher": "*", "hooks": [{"type": "command", "command": command}]})
 }
@@ -57,8 +56,11 @@ fn a_dry_run_and_a_second_install_change_nothing_and_uninstall_leaves_nothing() 
     has(&scratch.run(&["uninstall"]).ok(), &["Nothing to remove"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn other_tools_keep_their_entries_positions_link_mode_and_line_ends() {
+    use std::os::unix::fs::PermissionsExt;
+
     let mut scratch = Scratch::new();
     scratch.set("CODEX_HOME", &scratch.text_path("codex home"));
     let theirs = json!({"hooks": {"Stop": [group("z")], "UserPromptSubmit": [group("first")]}, "description": "mine"});
@@ -107,6 +109,7 @@ fn a_file_that_cannot_be_used_is_refused_before_anything_is_written() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs sh")]
 fn installed_commands_run_from_an_awkward_folder_with_no_path_after_an_upgrade() {
     let mut scratch = Scratch::new();
     let link = |scratch: &Scratch, version: &str| {
@@ -187,7 +190,7 @@ fn uninstall_names_what_it_leaves_and_no_advice_but_one_needs_the_program() {
             "still marked away",
         ],
     );
-    assert_eq!(said.contains(".claude/afk: your messaging settings"), cfg!(feature = "msg"));
+    assert_eq!(said.contains("afk: your messaging settings"), cfg!(feature = "msg"));
     assert!(!said.contains("afkswitch back"));
 }
 

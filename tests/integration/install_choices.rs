@@ -118,6 +118,7 @@ fn beside_the_marketplace_only_the_extras_are_installed() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs links")]
 fn a_plain_install_refreshes_this_repository_but_never_through_its_links() {
     let scratch = Scratch::new();
     let command = "proj/.claude/skills/afkswitch/commands/afk.md";
@@ -133,6 +134,7 @@ fn a_plain_install_refreshes_this_repository_but_never_through_its_links() {
 
 #[cfg(feature = "msg")]
 #[test]
+#[cfg_attr(windows, ignore = "Windows has a rule for PowerShell beside each one for Bash")]
 fn each_hosts_rules_must_be_current_and_never_allow_more_than_the_verbs() {
     let scratch = Scratch::new();
     scratch.run(crate::install::ALL).ok();

@@ -122,6 +122,7 @@ fn a_dry_run_shows_only_what_is_ours() {
 
 /// A folder in the way of the temporary file stops a write even for root, whom permissions do not.
 #[test]
+#[cfg_attr(windows, ignore = "it needs links")]
 fn a_write_that_fails_undoes_all_the_others() {
     let scratch = Scratch::new();
     scratch.link(scratch.write("store/hooks.json", "{}"), CODEX_HOOKS);
@@ -146,14 +147,15 @@ fn a_write_that_fails_undoes_all_the_others() {
 #[test]
 fn entries_that_only_look_like_ours_are_left_alone() {
     let scratch = Scratch::new();
-    scratch.script("presence-hook", "exit 0");
+    // With no afkswitch beside it, this counts as another tool's program.
+    scratch.copy_program(HOOK, "bin/presence-hook");
     let lookalikes = [
-        format!("{} --host codex", scratch.text_path("bin/presence-hook")),
+        format!("{}{} --host codex", scratch.text_path("bin/presence-hook"), std::env::consts::EXE_SUFFIX),
         "presence-hook --host codex".into(),
         "/gone/presence-hook --host chat.example".into(),
         "/gone/my-presence-hook --host codex".into(),
         "echo afkswitch slash --host codex".into(),
-        format!("logger '{HOOK} --host codex'"),
+        format!(r#"logger "{HOOK} --host codex""#),
         format!("{AFKSWITCH} status --short"),
         format!("{AFKSWITCH} msg send --host codex"),
     ];

@@ -163,6 +163,7 @@ fn an_event_outlasts_an_exit_and_differs_for_the_next_turn() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it expects the paths and errors of Unix")]
 fn an_odd_row_hides_no_other_and_makes_no_session_look_dead() {
     let (mut machine, working) = (Sessions::away(), Turns::new(Claude).prompt("go").run("1", "make"));
     let background = "1482abd0-d2a2-41ac-aaf5-4fa21b107744";

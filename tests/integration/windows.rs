@@ -7,6 +7,8 @@ use std::os::windows::process::CommandExt;
 use windows_sys::Win32::Storage::FileSystem::FILE_SHARE_READ;
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
+use crate::support::records::Dialect;
+use crate::support::turns::{Sessions, Turns};
 use crate::support::{Ran, Scratch, finish, has, run, spawn, until};
 
 const HOSTS: [&str; 6] = ["claude", "codex", "gemini", "copilot", "opencode", "antigravity"];
@@ -86,4 +88,39 @@ fn a_save_waits_briefly_for_a_program_that_has_the_state_open() {
     drop(reader);
     finish(afk).ok();
     assert_eq!(scratch.state()["status"], "afk");
+}
+
+#[test]
+fn the_resume_line_works_in_powershell_and_runs_nothing_else() {
+    let (mut machine, folder) = (Sessions::away(), "Jo’s [it's] $(ni pwned)");
+    machine.add_in(folder, "a", "ended", Turns::new(Dialect::Claude).prompt("go"));
+    let line = machine.fields("brief", &["resume"])["a"][0].as_str().unwrap().to_owned();
+    assert!(!line.contains("&&"), "Windows PowerShell 5.1 has no such operator: {line}");
+    let scratch = &machine.scratch;
+    scratch.script("claude", "echo %*> resumed");
+    powershell(scratch, &line).ok();
+    assert_eq!(scratch.read(&format!("{folder}/resumed")).trim(), "--resume a");
+    assert!(scratch.files("").keys().all(|name| !name.ends_with("/pwned")));
+}
+
+#[cfg(feature = "msg")]
+#[test]
+fn two_spellings_of_a_folder_share_a_thread_and_a_token_can_come_from_a_cmd_file() {
+    use crate::support::telegram::{TOKEN, Telegram};
+
+    let (mut scratch, phone) = (Scratch::new(), Telegram::start(true));
+    phone.configure(&mut scratch);
+    scratch.env.remove("TELEGRAM_BOT_TOKEN");
+    scratch.program_that_prints("bw", TOKEN);
+    let mut config = scratch.read_json("home/.claude/afk/telegram.json");
+    config["token_command"] = serde_json::json!(["bw", "get", "password", "afkswitch"]);
+    scratch.write("home/.claude/afk/telegram.json", config.to_string());
+    scratch.run(&["afk", "-q"]).ok();
+
+    let folder = scratch.text_path("proj");
+    for spelling in [folder.clone(), folder.to_uppercase(), folder.to_lowercase().replace('\\', "/")] {
+        let sent = run(scratch.command(&["msg", "send", "Tests pass."]).current_dir(spelling), "").json();
+        assert_eq!(sent["outcome"], "sent");
+    }
+    assert_eq!(phone.calls("createForumTopic").len(), 1);
 }

@@ -2,13 +2,12 @@
 #![allow(dead_code, reason = "the integration suite, the live suite and the benchmark each use a part")]
 
 pub mod http;
-#[cfg(all(unix, feature = "msg"))]
+#[cfg(feature = "msg")]
 pub mod messages;
 pub mod records;
 pub mod slack;
 pub mod slack_mcp;
 pub mod telegram;
-#[cfg(unix)]
 pub mod turns;
 mod typedstream;
 
@@ -21,8 +20,15 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-pub const AFKSWITCH: &str = env!("CARGO_BIN_EXE_afkswitch");
-pub const HOOK: &str = env!("CARGO_BIN_EXE_presence-hook");
+// Under Wine, Cargo gives the Linux paths of the programs, so .ci/wine supplies the Windows ones.
+pub const AFKSWITCH: &str = match option_env!("WINE_AFKSWITCH") {
+    Some(path) => path,
+    None => env!("CARGO_BIN_EXE_afkswitch"),
+};
+pub const HOOK: &str = match option_env!("WINE_PRESENCE_HOOK") {
+    Some(path) => path,
+    None => env!("CARGO_BIN_EXE_presence-hook"),
+};
 pub const SINCE: &str = "2026-01-02T18:02:11+01:00";
 pub const AWKWARD_NOTE: &str =
     "it's \"late\"! $(touch pwned) `touch pwned` !`touch pwned` $HOME; \\n 🍝\n'; touch pwned; '";
@@ -78,6 +84,20 @@ impl Scratch {
         self.path(relative).to_str().unwrap().into()
     }
 
+    /// `text` as it would read on Unix if the scratch folder were `/`, for comparing it with a fixed text.
+    pub fn without_root(&self, text: &str) -> String {
+        let text = text.replace(self.root.to_str().unwrap(), "");
+        let as_on_unix = |line: &str| {
+            let (before, rest) = line.split_once("cd -LiteralPath '")?;
+            let (folder, rest) = rest.split_once("'; if ($?) { ")?;
+            let (command, after) = rest.split_once(" }")?;
+            Some(format!("{before}cd {} && {command}{after}", folder.replace('\\', "/")))
+        };
+        text.split_inclusive('\n')
+            .map(|line| as_on_unix(line).filter(|_| cfg!(windows)).unwrap_or(line.into()))
+            .collect()
+    }
+
     pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -131,22 +151,17 @@ impl Scratch {
         self.write(&format!("{relative}.exe"), fs::read(from).unwrap());
     }
 
-    /// Puts both of our programs in a folder. On Unix they are links, as a package manager would leave them.
+    /// Puts both of our programs in a folder.
     pub fn put_programs_in(&self, folder: &str) {
         for (program, name) in [(AFKSWITCH, "afkswitch"), (HOOK, "presence-hook")] {
-            #[cfg(unix)]
             self.link(program, &format!("{folder}/{name}"));
-            #[cfg(windows)]
-            self.copy_program(program, &format!("{folder}/{name}"));
         }
     }
 
     /// A stand-in program on PATH that prints whatever the file at `relative` then holds.
     pub fn program_that_prints_file(&self, name: &str, relative: &str) {
-        #[cfg(unix)]
-        self.script(name, &format!("cat '{}'", self.text_path(relative)));
-        #[cfg(windows)]
-        self.write(&format!("bin/{name}.cmd"), format!("@type \"{}\"\r\n", self.text_path(relative)));
+        let print = if cfg!(windows) { "type" } else { "cat" };
+        self.script(name, &format!("{print} \"{}\"", self.text_path(relative)));
     }
 
     /// A stand-in program on PATH that prints `text`.
@@ -156,7 +171,13 @@ impl Scratch {
         self.program_that_prints_file(name, &file);
     }
 
-    /// A stand-in program on PATH. A test that can do with the two above also runs on Windows.
+    /// A stand-in program on PATH. Windows runs `body` in cmd, which shares little more than `echo` and `exit` with sh.
+    #[cfg(windows)]
+    pub fn script(&self, name: &str, body: &str) {
+        self.write(&format!("bin/{name}.cmd"), format!("@echo off\r\n{body}\r\n"));
+    }
+
+    /// A stand-in program on PATH.
     #[cfg(unix)]
     pub fn script(&self, name: &str, body: &str) {
         self.copy_program(
@@ -170,6 +191,13 @@ impl Scratch {
         fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
         let _ = fs::remove_file(self.path(relative));
         std::os::unix::fs::symlink(target, self.path(relative)).unwrap();
+    }
+
+    /// Making a link takes a privilege on Windows, so a program is copied, and nothing else can be linked.
+    #[cfg(windows)]
+    pub fn link(&self, target: impl AsRef<Path>, relative: &str) {
+        assert!(target.as_ref().extension().is_some_and(|it| it == "exe"), "this test should be ignored on Windows");
+        self.copy_program(target, relative);
     }
 
     pub fn program(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Command {
@@ -287,11 +315,13 @@ pub fn until(what: &str, mut happened: impl FnMut() -> bool) {
     }
 }
 
-/// Asserts that the pieces come in this order.
+/// Asserts that the pieces come in this order. On Windows, a path may be expected as Unix would spell it.
 #[track_caller]
 pub fn has(text: &str, pieces: &[&str]) {
-    let mut rest = text;
+    let comparable = |text: &str| if cfg!(windows) { text.replace('\\', "/").replace(".exe", "") } else { text.into() };
+    let mut rest = &*comparable(text);
     for piece in pieces {
-        rest = rest.split_once(piece).unwrap_or_else(|| panic!("no {piece:?} where expected in:\n{text}")).1;
+        rest =
+            rest.split_once(&comparable(piece)).unwrap_or_else(|| panic!("no {piece:?} where expected in:\n{text}")).1;
     }
 }

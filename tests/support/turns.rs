@@ -167,7 +167,11 @@ impl Sessions {
     pub fn away() -> Self {
         let scratch = Scratch::new();
         scratch.set_state("afk", Some("dinner"), 1);
-        scratch.script("claude", r#"[ "$*" = "agents --json" ] && cat "$HOME/agents""#);
+        if cfg!(windows) {
+            scratch.program_that_prints_file("claude", "home/agents");
+        } else {
+            scratch.script("claude", r#"[ "$*" = "agents --json" ] && cat "$HOME/agents""#);
+        }
         scratch.write("home/agents", "[]");
         scratch.write("home/.codex/thread-writer-locks/.coordination.lock", "");
         Self { scratch, rows: Vec::new(), locks: Vec::new() }
@@ -240,7 +244,9 @@ impl Sessions {
     /// Ends every session, as a crash would.
     pub fn kill_all(&mut self) {
         // A fork in another thread may share a lock for a moment, so closing it is not enough.
-        self.locks.drain(..).for_each(|lock| lock.unlock().unwrap());
+        #[cfg(unix)]
+        self.locks.iter().for_each(|lock| lock.unlock().unwrap());
+        self.locks.clear();
         self.rows.clear();
         self.scratch.write("home/agents", "[]");
     }

@@ -13,15 +13,17 @@ macro_rules! over_every_transport {
             $(#[test] fn $test() { super::$test(crate::msg::telegram::over_telegram(false).opened()) })*
         }
         mod imessage {
-            $(#[test] fn $test() { super::$test(crate::msg::over_imessage(crate::support::messages::Shape::Doubled).opened()) })*
+            $(#[test] #[cfg_attr(windows, ignore = "its stand-in needs sh")] fn $test() { super::$test(crate::msg::over_imessage(crate::support::messages::Shape::Doubled).opened()) })*
         }
         mod slack_mcp {
-            $(#[test] fn $test() { super::$test(crate::msg::relay::over_slack_mcp().opened()) })*
+            $(#[test] #[cfg_attr(windows, ignore = "its stand-in needs sh")] fn $test() { super::$test(crate::msg::relay::over_slack_mcp().opened()) })*
         }
     };
 }
 
+#[cfg(unix)]
 mod imessage;
+#[cfg(unix)]
 mod imessage_replies;
 mod protocol;
 mod relay;
@@ -29,6 +31,7 @@ mod replies;
 mod setup;
 mod slack;
 mod slack_faults;
+#[cfg(unix)]
 mod slack_mcp;
 mod slack_replies;
 mod store;

@@ -199,7 +199,10 @@ fn long_and_awkward_text_stays_text(away: Away<impl Phone>) {
     assert_eq!(gist(&run(&mut away.command("one", &["send", "-"]), format!("\u{feff}{long}\0\r\n")).json()), "sent");
     let parts = away.phone.read().split_off(2);
     assert_eq!((parts.len(), parts.iter().map(|part| part.strip_prefix("🤖 ").unwrap()).collect()), (4, long));
-    assert_eq!([" ", &"x".repeat(40_001)].map(|text| gist(&away.msg(&["send", text]))), ["error: invalid_text"; 2]);
+    assert_eq!(gist(&away.msg(&["send", " "])), "error: invalid_text");
+    // A command line on Windows cannot be this long.
+    #[cfg(unix)]
+    assert_eq!(gist(&away.msg(&["send", &"x".repeat(40_001)])), "error: invalid_text");
     assert_eq!(gist(&away.look()), "timeout");
     assert!(!away.scratch.path("proj/pwned").exists() && !away.scratch.path("home/pwned").exists());
 }

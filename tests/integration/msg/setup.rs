@@ -33,7 +33,7 @@ fn slack_goes_from_nothing_to_a_reply_and_rules_need_a_yes() {
     scratch.write(SETTINGS, theirs);
     scratch.run(&["install", "--host", "claude", "--host", "codex"]).ok();
     scratch.script("secret", &format!("echo {BOT_TOKEN}"));
-    let token = ["slack", "--token-command", "secret 'my slack'"];
+    let token = ["slack", "--token-command", r#"secret "my slack""#];
     has(&scratch.run(&[&["msg", "setup"], &token[..]].concat()).failed(), &["--user-id"]);
     let printed = set_up(&scratch, &slack, &[&token[..], &["--user-id", HUMAN]].concat());
     has(
@@ -82,6 +82,7 @@ fn a_config_of_wickdninja_afk_is_moved_to_the_bots_dm() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its stand-in needs sh")]
 fn imessage_setup_takes_a_handle_as_typed_and_needs_a_reply() {
     let away = over_imessage(Shape::Doubled);
     for file in ["home/.claude/afk/imessage.json", "home/.afkswitch/messaging.json"] {

@@ -246,6 +246,7 @@ fn a_thread_resumes_in_the_next_absence() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs sh")]
 fn config_works_as_people_type_it_and_anything_else_names_the_field() {
     let away = over_slack();
     away.scratch.script("secret", &format!("printf ' {BOT_TOKEN}\\r\\nlogin: me\\n'"));

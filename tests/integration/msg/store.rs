@@ -9,6 +9,7 @@ use crate::support::slack::POST;
 use crate::support::{finish, has, run, spawn, until};
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/cat")]
 fn after_clear_or_a_restart_the_thread_goes_on_and_a_live_neighbour_keeps_its_own() {
     let away = over_slack();
     let [first, second] = [(); 2].map(|()| spawn(&mut away.scratch.program("/bin/cat", &[])));
@@ -53,6 +54,7 @@ fn a_damaged_thread_is_set_aside_and_a_newer_one_is_left_alone() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs links")]
 fn what_a_repository_has_in_its_afk_folder_is_left_alone() {
     for supplied in [r#"{"thread_ts": "1.2", "channel_id": "C0EVIL", "status": "active"}"#, "junk"] {
         let away = over_slack();

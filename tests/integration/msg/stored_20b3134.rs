@@ -19,7 +19,8 @@ fn store<P>(away: Away<P>, thread: &Value) -> Away<P> {
     away.scratch.write("home/.afkswitch/state.json", include_str!("stored/20b3134/state.json"));
     away.scratch.write(
         INDEX,
-        include_str!("stored/20b3134/index.json").replace("SCRATCH", away.scratch.root.to_str().unwrap()),
+        include_str!("stored/20b3134/index.json")
+            .replace("SCRATCH", &away.scratch.root.to_str().unwrap().replace('\\', "/")),
     );
     away.scratch.write(THREAD, thread.to_string());
     away
@@ -80,6 +81,7 @@ fn the_earliest_thread_file_opens_whole() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its stand-in needs sh")]
 fn a_released_imessage_thread_repeats_nothing_that_it_has_read() {
     let (away, mut thread) = (over_imessage(Shape::OwnRowOnly), released());
     let header = Row::sent("🤖 proj (main)");

@@ -79,6 +79,7 @@ fn what_telegrams_inbox_holds_is_delivered_once() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its stand-in needs sh")]
 fn a_tool_call_that_the_model_still_owes_counts_once_it_is_made() {
     let mut fixture: Value = serde_json::from_str(include_str!("stored/3faf305/slack_mcp_absence.json")).unwrap();
     // A call that was asked for minutes ago counts as abandoned, so this one is dated to now.

@@ -58,13 +58,13 @@ impl WatchFixture {
             std::thread::sleep(Duration::from_millis(20));
         }
         self.let_polls_pass(2);
-        let (mention, root) = (format!("<@{HUMAN}> "), self.sessions.scratch.text_path(""));
+        let mention = format!("<@{HUMAN}> ");
         let posts = self.phone.posts(None).split_off(self.seen);
         self.seen += posts.len();
         let plain = |post: String| {
             let text = post.rsplit_once(" #").filter(|(_, tag)| tag.len() == 6).map_or(&*post, |(text, _)| text);
             let text = text.replace("🤖 ", if post.contains(&mention) { "! " } else { "" }).replace(&mention, "");
-            text.replace(&root, "/").replace("&amp;", "&")
+            self.sessions.scratch.without_root(&text).replace("&amp;", "&")
         };
         posts.into_iter().map(plain).collect()
     }

@@ -64,6 +64,7 @@ fn pause_reaches_a_busy_session_at_its_next_step_and_holds_all_replies() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs sh")]
 fn codex_is_rung_once_it_is_idle_and_never_with_the_reply() {
     let mut fixture = WatchFixture::watched(&[("api", Codex), ("web", Codex)]);
     fixture.step("web", "busy", |turns| turns.prompt("go"));
@@ -134,6 +135,7 @@ fn a_reply_that_is_unread_after_a_minute_gets_one_post_that_says_why() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs sh")]
 fn on_imessage_posts_name_the_session_and_plain_words_go_to_the_holder() {
     let mut fixture = WatchFixture::over(&[("api", Claude), ("web", Claude)], |it| Messages::start(it, Shape::Doubled));
     let shows = |fixture: &WatchFixture<Messages>, words: &str| {

@@ -114,6 +114,7 @@ fn without_quotes_no_words_or_commands_leave_the_machine() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs sh")]
 fn a_session_that_chose_another_transport_keeps_it_and_is_reported_in_the_main_chat() {
     let mut fixture = WatchFixture::with(&[("api", Claude)]);
     let messages = Messages::start(fixture.scratch(), Shape::Doubled);
@@ -127,6 +128,7 @@ fn a_session_that_chose_another_transport_keeps_it_and_is_reported_in_the_main_c
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs links")]
 fn the_thread_follows_a_session_through_clear() {
     let mut fixture = WatchFixture::with(&[("api", Claude)]);
     fixture.finish("api", "Before.");

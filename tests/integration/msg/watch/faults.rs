@@ -89,6 +89,7 @@ fn a_verb_does_not_take_the_watchs_failed_reads_for_silence() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs sh")]
 fn a_watch_that_slept_is_not_counted_on_and_then_catches_up() {
     let mut fixture = WatchFixture::watched(&[("api", Claude)]);
     let signal = |fixture: &WatchFixture, name: &str| {

@@ -63,6 +63,7 @@ fn a_typed_return_shows_a_reply_that_came_since_the_last_poll_also_to_a_session_
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs sh")]
 fn a_return_while_the_watch_is_starting_ends_it() {
     let mut fixture = WatchFixture::with(&[]);
     let scratch = fixture.scratch();
