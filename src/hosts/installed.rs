@@ -35,6 +35,7 @@ impl Site {
         options.switch = host.setup.has_switch(&layout);
         options.decline_dialogs = count(&found, Job::Decline) > 0;
         options.messaging = has_messaging();
+        options.standby = env::state_dir().is_ok_and(|dir| state::has_watch(&dir));
         let is_installed = layout.is_installed() || (!project && host.setup.is_from_marketplace());
         Ok(Self { host, options, is_installed, is_safe_to_refresh: !(project && layout.has_links()) })
     }

@@ -5,6 +5,7 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use crate::presence::note::Note;
 use crate::sys::clock::Stamp;
@@ -78,6 +79,14 @@ pub fn messaging_file(dir: &Utf8Path) -> Utf8PathBuf {
 
 pub fn has_messaging(dir: &Utf8Path) -> bool {
     cfg!(feature = "phone-notice") && messaging_file(dir).is_file()
+}
+
+/// Whether messaging is set up with a transport that has a watch. Only a session's model can reach `slack-mcp`.
+pub fn has_watch(dir: &Utf8Path) -> bool {
+    let is = |typed: &str, word: &str| typed.trim().eq_ignore_ascii_case(word);
+    let settings: Map<String, Value> = files::read_json(&messaging_file(dir)).ok().flatten().unwrap_or_default();
+    let transport = settings.iter().find(|(key, _)| is(key, "transport")).and_then(|(_, name)| name.as_str());
+    has_messaging(dir) && !transport.is_some_and(|name| is(name, "slack-mcp"))
 }
 
 pub fn read(dir: &Utf8Path) -> Result<Found> {

@@ -13,6 +13,8 @@ mod install;
 mod install_choices;
 mod install_killed;
 mod install_shared;
+#[cfg(all(unix, feature = "msg"))]
+mod install_standby;
 mod layers;
 #[cfg(feature = "msg")]
 mod msg;

@@ -16,6 +16,7 @@ mod model;
 mod opencode;
 mod packages;
 mod phone;
+mod phone_module;
 #[cfg(target_os = "linux")]
 mod promises;
 mod sessions;
