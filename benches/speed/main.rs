@@ -59,7 +59,7 @@ fn main() {
         println!();
     }
     #[cfg(target_os = "linux")]
-    for (name, run) in watch::GROUPS {
+    for &(name, run) in watch::GROUPS {
         if named.is_empty() || named.iter().any(|word| word == name || word == "watch") {
             run();
             println!();

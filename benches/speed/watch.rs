@@ -3,6 +3,7 @@
 mod claude;
 mod fleet;
 mod meter;
+mod module;
 mod telegram;
 
 use std::time::{Duration, Instant};
@@ -12,11 +13,12 @@ use self::meter::{Process, Times, busiest_minute};
 use crate::support::slack::Slack;
 use crate::support::{Scratch, finish, spawn, until};
 
-pub const GROUPS: [(&str, fn()); 4] = [
+pub const GROUPS: &[(&str, fn())] = &[
     ("watch-sessions", sessions),
     ("watch-night", night),
     ("watch-claude", claude::woken),
     ("watch-telegram", telegram::run),
+    ("watch-module", module::run),
 ];
 
 const TRIES: usize = 11;

@@ -167,7 +167,11 @@ impl<'a> Codex<'a> {
              [model_providers.scripted]\nname = 'scripted'\nbase_url = '{}/v1'\nwire_api = 'responses'\n",
             model.url
         );
-        scratch.write("home/.codex/config.toml", config);
+        // `afkswitch install` may have put its server in the file.
+        let installed = std::fs::read_to_string(scratch.path("home/.codex/config.toml")).unwrap_or_default();
+        let server = installed.find("[mcp_servers.afkswitch]").map_or("", |start| &installed[start..]);
+        let server = server.split("\n[").next().unwrap();
+        scratch.write("home/.codex/config.toml", format!("{config}{server}\n"));
         Self { model, scratch }
     }
 
@@ -185,6 +189,23 @@ impl<'a> Codex<'a> {
         assert_eq!(ran.code, Some(0), "{ran:?}");
         assert!(!ran.stderr.contains("Failed"), "{}", ran.stderr);
     }
+}
+
+/// A launcher that outlives the host, as a person's shell does. Without it, a dead host's children would be hung up.
+pub const SHELL: &[&str] = &["/bin/sh", "-c", r#""$@"; exec sleep 3600"#, "sh"];
+
+/// The ids of this machine's `afkswitch msg watch` processes, standbys included, oldest first.
+#[cfg(target_os = "linux")]
+pub fn watch_processes(machine: &Scratch) -> Vec<u32> {
+    let home = format!("HOME={}\0", machine.text_path("home"));
+    let holds = |pid: &u32, file: &str, text: &str| {
+        std::fs::read(format!("/proc/{pid}/{file}")).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+    };
+    let entries = std::fs::read_dir("/proc").unwrap().flatten();
+    let mut pids: Vec<u32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    pids.retain(|pid| holds(pid, "environ", &home) && holds(pid, "cmdline", "afkswitch\0msg\0watch\0"));
+    pids.sort();
+    pids
 }
 
 /// A host in tmux.
@@ -215,10 +236,15 @@ impl<'a> Terminal<'a> {
     }
 
     pub fn claude(scratch: &'a Scratch, folder: &str, arguments: &[&str]) -> (Self, Model) {
+        Self::claude_under(scratch, folder, &[], arguments)
+    }
+
+    /// `launcher` is a command that runs the rest of its arguments.
+    pub fn claude_under(scratch: &'a Scratch, folder: &str, launcher: &[&str], arguments: &[&str]) -> (Self, Model) {
         let model = Model::start();
         let url = format!("ANTHROPIC_BASE_URL={}", model.url);
-        let terminal =
-            Self::open(scratch, folder, &[&[&url, "claude", "--permission-mode", "manual"], arguments].concat());
+        let host = ["claude", "--permission-mode", "manual"];
+        let terminal = Self::open(scratch, folder, &[&[&*url], launcher, &host, arguments].concat());
         terminal.shows("❯");
         (terminal, model)
     }
@@ -245,9 +271,10 @@ impl<'a> Terminal<'a> {
         }
     }
 
-    /// Kills the host, and nothing that it started.
+    /// Kills a host that runs under `SHELL`, and nothing that it started.
     pub fn crash(&self) {
-        let pid = self.tmux(&["display", "-p", "#{pane_pid}"]);
+        let shell = self.tmux(&["display", "-p", "#{pane_pid}"]);
+        let pid = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", shell.trim())).unwrap();
         run(&mut self.scratch.program("/bin/sh", &["-c", r#"kill -9 "$0""#, pid.trim()]), "").ok();
     }
 
