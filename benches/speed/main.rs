@@ -1,6 +1,6 @@
 //! `cargo bench`: whole processes, interleaved with an empty Rust program, as ratios of median wall times.
 //! Words after `--` pick groups: hook, written, payload, size, commands, brief, phone, and watch, which is
-//! watch-sessions, watch-night, watch-claude and watch-telegram.
+//! watch-sessions, watch-night, watch-claude, watch-telegram, watch-standby, watch-store and watch-module.
 #![allow(clippy::disallowed_methods, reason = "those bans are for the product")]
 
 #[cfg(unix)]

@@ -4,7 +4,8 @@ mod claude;
 mod fleet;
 mod meter;
 mod module;
-mod telegram;
+mod old_threads;
+mod standby;
 
 use std::time::{Duration, Instant};
 
@@ -16,8 +17,10 @@ use crate::support::{Scratch, finish, spawn, until};
 pub const GROUPS: &[(&str, fn())] = &[
     ("watch-sessions", sessions),
     ("watch-night", night),
-    ("watch-claude", claude::woken),
-    ("watch-telegram", telegram::run),
+    ("watch-claude", claude::over_slack),
+    ("watch-telegram", claude::over_telegram),
+    ("watch-standby", standby::run),
+    ("watch-store", old_threads::run),
     ("watch-module", module::run),
 ];
 
@@ -44,7 +47,7 @@ fn lone_wait() -> (Times, f64, f64) {
     scratch.run(&["afk", "-q"]).ok();
     scratch.run(&["msg", "open", "alone"]).ok();
     let wait = || spawn(&mut scratch.command(&["msg", "wait"]));
-    let idle = Process(wait());
+    let idle = Process::from(wait());
     let (cpu, memory) = (idle.cpu_over(IDLE), idle.memory());
     drop(idle);
     let times = Times::of(TRIES, |n| {

@@ -18,7 +18,7 @@ pub struct Fleet {
 }
 
 pub fn watch(scratch: &Scratch) -> Process {
-    Process(scratch.command(&["msg", "watch"]).stdout(Stdio::null()).spawn().unwrap())
+    Process::from(scratch.command(&["msg", "watch"]).stdout(Stdio::null()).spawn().unwrap())
 }
 
 pub fn is_rung(scratch: &Scratch, session: &str) -> bool {
@@ -45,8 +45,7 @@ impl Fleet {
         let watch = watch(&sessions.scratch);
         let mut fleet = Self { watch, slack, ids, threads: Vec::new(), sessions, turns: 0 };
         fleet.finish(0..count);
-        fleet.threads =
-            fleet.ids.iter().map(|id| fleet.slack.thread(&format!("{id} (main) finished")).unwrap()).collect();
+        fleet.threads = fleet.ids.iter().map(|id| fleet.slack.thread(&format!("is over in {id}.")).unwrap()).collect();
         fleet
     }
 
@@ -61,10 +60,14 @@ impl Fleet {
     /// These sessions end a turn. Returns once each has its post.
     pub fn finish(&mut self, sessions: impl IntoIterator<Item = usize>) {
         self.turns += 1;
-        let words = format!("Turn {} is over.{}", self.turns, " All is well.".repeat(30));
+        let words = format!("Turn {} is over", self.turns);
         let at = format!("2026-01-02T20:{:02}:{:02}Z", self.turns / 60, self.turns % 60);
-        let turn = Turns::new(Dialect::Claude).at(&at).turn(&words);
-        let count = sessions.into_iter().map(|n| self.sessions.append(&self.ids[n], turn.clone())).count();
+        let mut count = 0;
+        for id in sessions.into_iter().map(|n| &self.ids[n]) {
+            let last_words = format!("{words} in {id}.{}", " All is well.".repeat(30));
+            self.sessions.append(id, Turns::new(Dialect::Claude).at(&at).turn(&last_words));
+            count += 1;
+        }
         until("the posts", || self.slack.posts(None).iter().filter(|post| post.contains(&words)).count() == count);
     }
 }

@@ -1,8 +1,10 @@
-//! Times, processor time and memory.
+//! Times, processor time, memory and system calls.
 
 use std::fmt;
-use std::process::Child;
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
+
+use crate::hosts::tool;
 
 /// In seconds, sorted.
 pub struct Times(Vec<f64>);
@@ -44,12 +46,27 @@ pub fn busiest_minute(times: &[Instant]) -> usize {
     (0..times.len()).map(from).max().unwrap_or_default()
 }
 
-/// Killed when dropped.
-pub struct Process(pub Child);
+/// A running process to measure.
+pub struct Process {
+    pid: u32,
+    /// A child of ours is killed when this is dropped.
+    child: Option<Child>,
+}
+
+impl From<Child> for Process {
+    fn from(child: Child) -> Self {
+        Self { pid: child.id(), child: Some(child) }
+    }
+}
 
 impl Process {
+    /// One that a host has started.
+    pub fn of_host(pid: u32) -> Self {
+        Self { pid, child: None }
+    }
+
     fn proc(&self, file: &str) -> String {
-        std::fs::read_to_string(format!("/proc/{}/{file}", self.0.id())).unwrap()
+        std::fs::read_to_string(format!("/proc/{}/{file}", self.pid)).unwrap()
     }
 
     /// The percentage of a core that it takes, with the processes that it starts.
@@ -63,14 +80,48 @@ impl Process {
 
     /// Resident MiB, shared libraries included.
     pub fn memory(&self) -> f64 {
+        self.mebibytes("VmRSS:")
+    }
+
+    /// Resident MiB that no file backs, which is what a second copy of the program costs.
+    pub fn own_memory(&self) -> f64 {
+        self.mebibytes("RssAnon:")
+    }
+
+    fn mebibytes(&self, field: &str) -> f64 {
         let status = self.proc("status");
-        let kib = status.split_once("VmRSS:").expect("it has ended").1.split_whitespace().next().unwrap();
+        let kib = status.split_once(field).expect("it has ended").1.split_whitespace().next().unwrap();
         kib.parse::<f64>().unwrap() / 1024.0
+    }
+
+    /// How many of these system calls it makes in that time, with its threads and the processes that it starts.
+    pub fn calls_over(&self, calls: &str, time: Duration) -> usize {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let mut trace = Command::new(tool("timeout"));
+        trace.arg(time.as_secs().to_string()).arg(tool("strace")).args(trace_flags(calls)).arg("-o").arg(log.path());
+        let status = trace.args(["-p", &self.pid.to_string()]).stderr(Stdio::null()).status().unwrap();
+        assert_eq!(status.code(), Some(124), "strace could not follow the process until the time was up");
+        count_calls(&std::fs::read_to_string(log.path()).unwrap())
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
+        if let Some(child) = &mut self.child {
+            let _ = child.kill().and_then(|()| child.wait());
+        }
     }
+}
+
+/// The system calls that flush to the disk, as strace names them.
+pub const FSYNC: &str = "fsync,fdatasync";
+
+/// Makes strace log these calls and nothing else.
+pub fn trace_flags(calls: &str) -> [String; 5] {
+    ["-f", "-qq", "--signal=none", "-e", &format!("trace={calls}")].map(String::from)
+}
+
+/// A call that another thread interrupts takes two lines of the log.
+pub fn count_calls(log: &str) -> usize {
+    log.lines().filter(|line| !line.contains(" resumed>")).count()
 }
