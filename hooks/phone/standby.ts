@@ -99,7 +99,7 @@ async function showLinesUntilExit($: EngineInterface, token: Child): Promise<str
     if ('exit' in piece) return piece.exit.signal ?? (complaint || `status ${piece.exit.code}`)
     if (!('text' in piece)) continue
     if (piece.stream === 'stderr') {
-      complaint = oneLine(piece.text).slice(0, 200)
+      complaint = oneLine(piece.text.trim().split('\n')[0] ?? '').slice(0, 200)
       continue
     }
     const lines = (unfinished + piece.text).split('\n')

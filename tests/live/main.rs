@@ -12,6 +12,8 @@ mod doctor;
 mod gemini;
 mod guest;
 mod hosts;
+#[cfg(target_os = "linux")]
+mod limits;
 mod model;
 mod opencode;
 mod packages;
@@ -21,12 +23,18 @@ mod phone_module;
 mod promises;
 mod sessions;
 mod slack_mcp;
+#[cfg(target_os = "linux")]
+mod standby;
 mod subagents;
 #[path = "../support/mod.rs"]
 mod support;
 mod switch;
 mod telegram_types;
 #[cfg(target_os = "linux")]
+mod waking;
+#[cfg(target_os = "linux")]
 mod watch;
 #[cfg(target_os = "linux")]
 mod watch_agent;
+#[cfg(target_os = "linux")]
+mod watch_phone;

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use crate::brief::again_while;
+use crate::hosts::watch_processes;
 use crate::model::{Step, say};
 use crate::phone::with_slack;
 use crate::support::records::Dialect::{Claude, Codex};
 use crate::support::slack::{HISTORY, HUMAN, REACT, Slack};
 use crate::support::{Scratch, finish, has, spawn, until};
-use crate::watch_agent::Agent;
+use crate::watch_agent::{Agent, SANDBOX, turn_standbys_off};
 
 const BOTH: &[&str] = &["--host", "claude", "--host", "codex"];
 /// Would end the absence or make a file, if a host or a shell took it for typed.
@@ -50,15 +51,6 @@ fn machine() -> (Scratch, Phone) {
     (machine, Phone(slack))
 }
 
-fn watches(machine: &Scratch) -> usize {
-    let home = format!("HOME={}\0", machine.text_path("home"));
-    let holds = |process: &std::fs::DirEntry, file: &str, text: &str| {
-        std::fs::read(process.path().join(file)).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(text))
-    };
-    let is_ours = |it: &_| holds(it, "environ", &home) && holds(it, "cmdline", "afkswitch\0msg\0");
-    std::fs::read_dir("/proc").unwrap().flatten().filter(is_ours).count()
-}
-
 fn is_stored(machine: &Scratch, reply: &str) -> bool {
     machine.files("home/.afkswitch/threads").values().any(|file| String::from_utf8_lossy(file).contains(reply))
 }
@@ -66,7 +58,7 @@ fn is_stored(machine: &Scratch, reply: &str) -> bool {
 /// In the thread and by name, when idle and when busy.
 fn replies_arrive(machine: &Scratch, phone: &Phone, api: &Agent, round: &str) {
     api.finish(&format!("The {round} task is done."));
-    let thread = phone.shows(api, &format!("api (main) finished: The {round} task is done."));
+    let thread = phone.shows(api, &format!("The {round} task is done."));
     let [in_thread, by_name, busy_in_thread, busy_by_name] = [1, 2, 3, 4].map(|n| format!("{round} reply {n}"));
     for (reply, is_named) in [(&in_thread, false), (&by_name, true)] {
         let (calls, answer) = (api.model.calls(), format!("Got {reply}."));
@@ -82,6 +74,7 @@ fn replies_arrive(machine: &Scratch, phone: &Phone, api: &Agent, round: &str) {
     }
 
     api.get_busy(machine, "api");
+    assert!(!machine.path("home/escaped").exists(), "the sandbox is off");
     phone.0.reply(&thread, &busy_in_thread);
     phone.0.say(&format!("api: {busy_by_name}"));
     until("both are stored", || is_stored(machine, &busy_in_thread) && is_stored(machine, &busy_by_name));
@@ -93,20 +86,20 @@ fn replies_arrive(machine: &Scratch, phone: &Phone, api: &Agent, round: &str) {
     assert_eq!((api.heard(&busy_in_thread), api.heard(&busy_by_name), api.model.calls() - calls), (1, 1, 2));
 }
 
-/// `own` runs the watch as a background task, and `api` is a session of the other host.
+/// The human leaves and returns in `own`, and `api` is a session of the other host.
 fn night(machine: &Scratch, phone: &Phone, own: &Agent, api: &Agent) {
     api.finish("From before the absence.");
-    own.model.script([say("Watching.")]);
+    own.model.script([say("Enjoy your dinner.")]);
     own.slash("afk dinner");
     phone.shows(own, "Watching. Running: ");
-    has(&phone.posts("Watching.")[0], &["api (main)"]);
-    own.terminal.shows("Watching.");
+    has(&phone.posts("Watching.")[0], &["api"]);
+    own.terminal.shows("Enjoy your dinner.");
     has(&machine.run(&["status"]).ok(), &["The watch is listening"]);
 
     replies_arrive(machine, phone, api, "first");
     own.model.script([say("The host hears too.")]);
     phone.0.say("proj: and you?");
-    phone.shows(own, "proj (main) finished: The host hears too.");
+    phone.shows(own, "The host hears too.");
     assert_eq!(own.heard("and you?"), 1);
     api.terminal.enter("/clear");
     api.until("the old conversation has ended", || {
@@ -143,9 +136,9 @@ fn night(machine: &Scratch, phone: &Phone, own: &Agent, api: &Agent) {
 
     let mention = format!("<@{HUMAN}>");
     for (words, pieces) in [
-        ("first task is done", &["finished"][..]),
-        ("second task is done", &["finished"]),
-        (" failed", &[&mention, "api (main) failed", "balance is too low", "try again"]),
+        ("first task is done", &["api"][..]),
+        ("second task is done", &["api"]),
+        (" failed", &[&mention, "balance is too low", "keyboard"]),
         (" is waiting", &[&mention, "permission prompt", "touch migrated", "only at the keyboard"]),
         (" died", &[&mention, "touch migrated", "Resume it with: cd ", "resume"]),
     ] {
@@ -153,80 +146,52 @@ fn night(machine: &Scratch, phone: &Phone, own: &Agent, api: &Agent) {
         assert_eq!(posts.len(), 1, "{posts:?}");
         has(&posts[0], pieces);
     }
-    assert_eq!((phone.posts("From before"), phone.posts("finished: Watching")), (vec![], vec![]));
+    assert_eq!(phone.posts("From before"), Vec::<String>::new());
     assert_eq!(phone.0.calls(REACT).len(), 12, "a receipt for each reply that was read");
     assert!(["api/migrated", "api/pwned", "proj/pwned"].iter().all(|file| !machine.path(file).exists()));
-    assert_eq!((machine.state()["status"].as_str(), watches(machine)), (Some("afk"), 1));
+    assert_eq!((machine.state()["status"].as_str(), watch_processes(machine).len()), (Some("afk"), 1));
 
     own.slash("back now");
     has(&own.terminal.shows("y, go ahead"), &["has not read your reply"]);
-    own.until("no process is left", || watches(machine) == 0);
+    own.until("the watch ends", || !machine.run(&["status"]).ok().contains("The watch is listening"));
 }
 
 #[test]
-fn in_a_namespace_a_watch_in_claude_code_looks_after_codex() {
+fn in_a_namespace_a_night_with_a_session_of_codex() {
     let (machine, phone) = machine();
     let (own, api) =
-        (Agent::open(&machine, Claude, "proj", &[]), Agent::open(&machine, Codex, "api", &["--no-daemon"]));
+        (Agent::open(&machine, Claude, "proj", SANDBOX), Agent::open(&machine, Codex, "api", &["--no-daemon"]));
     night(&machine, &phone, &own, &api);
 }
 
 #[test]
-fn in_a_namespace_a_watch_in_codex_looks_after_claude_code() {
+fn in_a_namespace_a_night_with_a_session_of_claude_code() {
     let (machine, phone) = machine();
-    let (own, api) = (Agent::open(&machine, Codex, "proj", &[]), Agent::open(&machine, Claude, "api", &[]));
+    let (own, api) = (Agent::open(&machine, Codex, "proj", &[]), Agent::open(&machine, Claude, "api", SANDBOX));
     night(&machine, &phone, &own, &api);
 }
 
 #[test]
-fn in_a_namespace_afk_starts_the_watch_in_mid_turn_and_by_the_switch() {
+fn in_a_namespace_a_thread_follows_its_session_through_clear() {
     let (machine, phone) = machine();
-    let starts = |agent: &Agent, hellos: usize| {
-        agent.until("the watch says hello", || phone.posts("Watching. Running: ").len() == hellos);
-    };
-    let ends = |agent: &Agent| {
-        machine.run(&["back", "-q"]).ok();
-        agent.until("no process is left", || watches(&machine) == 0);
-    };
     let claude = Agent::open(&machine, Claude, "proj", &[]);
-    machine.run(&["back", "-q"]).ok();
-    // The host ignores a click that comes before any key.
-    ["x", "BSpace"].iter().for_each(|key| claude.terminal.key(key));
-    claude.model.script([say("Watching.")]);
-    claude.terminal.click("○ present");
-    starts(&claude, 1);
-    claude.terminal.shows("Watching.");
-    assert_eq!((claude.model.calls(), claude.model.notices()), (2, vec!["g2 afk".into()]));
-    // The task outlives /clear, and the thread follows the session to its new id before that has had a turn.
+    machine.run(&["afk", "-q"]).ok();
     claude.finish("Shall I go on?");
     let thread = phone.shows(&claude, "Shall I go on?");
+    let watch = watch_processes(&machine);
+    // The session gets a new id, and has had no turn under it when the reply comes.
     claude.terminal.enter("/clear");
     phone.let_polls_pass(2);
     phone.0.reply(&thread, "do go on");
     claude.hears("do go on");
     has(&claude.model.last(), &[r#""answers":"Shall I go on?""#]);
-    phone.shows(&claude, "finished: ok");
-    let calls = claude.model.calls();
-    ends(&claude);
-    claude.until("the end of its task wakes the host once", || claude.model.calls() == calls + 1);
-
-    let codex = Agent::open(&machine, Codex, "api", &[]);
-    for (hellos, agent, folder) in [(2, &claude, "proj"), (3, &codex, "api")] {
-        agent.get_busy(&machine, folder);
-        agent.slash("afk in mid-turn");
-        // Codex holds a prompt until the step is over.
-        agent.terminal.shows(if agent.host == Claude { "● away · Away since" } else { "after next tool call" });
-        agent.model.script([say(&format!("Carried on in {folder}."))]);
-        machine.write(&format!("{folder}/go"), "");
-        starts(agent, hellos);
-        agent.terminal.shows(&format!("Carried on in {folder}."));
-        ends(agent);
-    }
+    assert_eq!(watch_processes(&machine), watch);
 }
 
 #[test]
 fn in_a_namespace_kills_rivals_and_a_return_lose_no_reply_and_repeat_no_event() {
     let (machine, phone) = machine();
+    turn_standbys_off(&machine);
     let agents = [(Claude, "web"), (Codex, "api")].map(|(host, name)| (Agent::open(&machine, host, name, &[]), name));
     machine.run(&["afk", "-q"]).ok();
     agents.iter().for_each(|(agent, name)| agent.finish(&format!("Ready in {name}.")));

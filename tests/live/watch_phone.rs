@@ -1,0 +1,57 @@
+//! The stand-in Telegram as the human's phone, on a machine with both hosts.
+
+use serde_json::Value;
+
+use crate::hosts::machine;
+use crate::support::Scratch;
+use crate::support::telegram::Telegram;
+use crate::watch_agent::Agent;
+
+pub const GREETING: &str = "Watching. Running";
+
+/// It prints the whole conversation with a test's output.
+pub struct Phone(pub Telegram);
+
+impl Drop for Phone {
+    fn drop(&mut self) {
+        for message in &self.0.cloud().messages {
+            let sender = if message["from"]["is_bot"] == true { "" } else { "human: " };
+            println!("{sender}{} {}", if rings(message) { "" } else { "(quiet)" }, message["text"]);
+        }
+    }
+}
+
+pub fn rings(post: &Value) -> bool {
+    post["disable_notification"] != true
+}
+
+/// Messaging is set up with the allow rules, and the human is present.
+pub fn with_telegram() -> (Scratch, Phone) {
+    let (mut machine, phone) = (machine(&["--host", "claude", "--host", "codex"]), Phone(Telegram::start(true)));
+    phone.0.configure(&mut machine);
+    machine.run(&["msg", "allow", "--yes"]).ok();
+    machine.run(&["back", "-q"]).ok();
+    (machine, phone)
+}
+
+impl Phone {
+    pub fn count(&self, words: &str) -> usize {
+        self.0.posts().iter().filter(|post| post.contains(words)).count()
+    }
+
+    /// Waits for a post with these words, and returns the last one.
+    #[track_caller]
+    pub fn shows(&self, agent: &Agent, words: &str) -> Value {
+        agent.until(&format!("the post {words:?}"), || self.count(words) > 0);
+        self.0.post(words)
+    }
+
+    /// Does something on the phone, and waits for the watch's next post.
+    #[track_caller]
+    pub fn answer_to(&self, agent: &Agent, act: impl FnOnce(&Telegram)) -> String {
+        let before = self.0.posts().len();
+        act(&self.0);
+        agent.until("the watch answers", || self.0.posts().len() > before);
+        self.0.posts().remove(before)
+    }
+}
