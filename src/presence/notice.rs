@@ -70,7 +70,7 @@ impl Phone {
             Some(value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_ascii_lowercase()))
         };
         let is_on = |name| setting(name).is_none_or(|value| ["true", "null", ""].contains(&value.as_str()));
-        let has_watch = is_on("watch") && setting("transport").as_deref() != Some("slack-mcp");
+        let has_watch = is_on("watch") && state::has_watch(state_dir);
         if is_host_watched && has_watch && is_on("quotes") { Self::Watched } else { Self::Unwatched }
     }
 }

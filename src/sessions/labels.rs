@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::listing::SessionInfo;
+use super::listing::{Liveness, SessionInfo};
+use crate::host_api::session::Activity;
 use crate::sys::text;
 
 /// Makes a label, or returns `None` if the session has nothing to make it from.
@@ -37,24 +38,43 @@ pub fn assign(sessions: &mut [SessionInfo]) {
 /// Labels each session with the first labeller, and then with the next for as long as another has the same label.
 fn distinct(sessions: &[SessionInfo], labellers: &[Labeller]) -> Vec<String> {
     let mut labels = vec![String::new(); sessions.len()];
+    let mut unsettled: Vec<_> = (0..sessions.len()).collect();
     for labeller in labellers {
-        let mut counts = HashMap::<String, usize>::new();
-        let mut live_counts = HashMap::<String, usize>::new();
-        for (session, label) in sessions.iter().zip(&labels) {
-            *counts.entry(label.clone()).or_default() += 1;
-            *live_counts.entry(label.clone()).or_default() += usize::from(session.is_alive());
-        }
-        for (session, label) in sessions.iter().zip(&mut labels) {
-            // A live session keeps its label when only ended ones share it.
-            let holders = if session.is_alive() { live_counts[label] } else { counts[label] };
-            if (label.is_empty() || holders > 1)
-                && let Some(longer) = labeller(session)
-            {
-                *label = longer;
+        for &index in &unsettled {
+            if let Some(label) = labeller(&sessions[index]) {
+                labels[index] = label;
             }
+        }
+        let mut holders = HashMap::<&str, Vec<usize>>::new();
+        for (index, label) in labels.iter().enumerate() {
+            holders.entry(label).or_default().push(index);
+        }
+        unsettled.clear();
+        for mut indices in holders.into_values().filter(|indices| indices.len() > 1) {
+            indices.sort_by_key(|&index| claim(&sessions[index]));
+            if let [.., second, first] = indices[..]
+                && claim(&sessions[first]) > claim(&sessions[second])
+            {
+                indices.pop();
+            }
+            unsettled.extend(indices);
+        }
+        if unsettled.is_empty() {
+            break;
         }
     }
     labels
+}
+
+/// Of the sessions that share a label, one keeps it if its claim is higher than all the others'.
+fn claim(session: &SessionInfo) -> u8 {
+    // Just after `/clear`, the host has yet to say that the old session has ended and that the new one is alive.
+    let was_cleared = session.activity == Activity::Changing && session.conversation.is_closed;
+    match session.liveness {
+        Liveness::Alive if !was_cleared => 2,
+        Liveness::Unknown => 1,
+        _ => 0,
+    }
 }
 
 fn worktree_name(session: &SessionInfo) -> String {
@@ -98,5 +118,19 @@ mod tests {
         assign(&mut sessions);
         let expected = ["api", "web (main)", "web (dark)", "db [migrate]", "db [backup]", "cli [aaaa]", "cli [bbbb]"];
         assert_eq!(sessions.map(|session| session.short_label), expected);
+    }
+
+    #[test]
+    fn the_session_after_a_clear_has_the_plain_label_before_the_host_lists_it() {
+        let mut sessions = ["old", "new"].map(|id| {
+            let mut info = SessionInfo::example(SessionState::Idle);
+            info.session.id = id.into();
+            info
+        });
+        sessions[0].session.activity = Activity::Changing;
+        std::sync::Arc::make_mut(&mut sessions[0].conversation).is_closed = true;
+        sessions[1].liveness = Liveness::Unknown;
+        assign(&mut sessions);
+        assert_eq!(sessions.map(|session| session.short_label), ["api [old]", "api"]);
     }
 }

@@ -4,11 +4,12 @@
 //! not even parsed: of each turn the reader wants the start, the end, the last words, one step of work, and the lines
 //! that hold one of a few words. A later read takes only the lines that were added.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use memchr::memmem::{self, Finder};
 use time::OffsetDateTime;
 
@@ -27,6 +28,8 @@ const SEARCH_BYTES: u64 = 32 << 20;
 const OPEN_CALLS_BYTES: u64 = 256 * 1024;
 /// How far back from the start of that turn the human's last prompt is looked for.
 const EARLIER_BYTES: u64 = 4 << 20;
+/// How many of the last bytes that were read are kept, to tell later whether the file was rewritten.
+const COMPARED_BYTES: usize = 256;
 /// A tool's result is parsed if it holds one of these.
 const RESULT_NEEDLES: [&str; 2] = ["afkswitch declined", "\"async_launched\""];
 
@@ -64,9 +67,7 @@ impl Transcript {
 
     /// Reads the lines that were added. Returns false if the file must be read anew instead.
     pub fn catch_up(&mut self, stamp: &FileStamp, host: &dyn Sessions) -> bool {
-        let is_only_longer = self.conversation.is_ok()
-            && self.end > 0
-            && bytes_before(&stamp.path, self.end).is_ok_and(|bytes| bytes == self.last_bytes);
+        let is_only_longer = self.conversation.is_ok() && self.end > 0 && self.still_has_last_bytes().unwrap_or(false);
         self.stamp = stamp.clone();
         let everything = Extent { since: Some(OffsetDateTime::UNIX_EPOCH), until: None };
         is_only_longer && self.read_new_lines(&[], Collector::new(host, everything)).is_ok()
@@ -84,7 +85,10 @@ impl Transcript {
             if collector.host.events(&block.bytes[last_line..]).is_none() {
                 block.bytes = &block.bytes[..last_line];
             }
-            self.end = block.offset + block.bytes.len() as u64;
+            if !block.bytes.is_empty() {
+                self.end = block.offset + block.bytes.len() as u64;
+                self.last_bytes = block.bytes[block.bytes.len().saturating_sub(COMPARED_BYTES)..].to_vec();
+            }
             collector.add_block(block);
             break;
         }
@@ -94,29 +98,27 @@ impl Transcript {
                 collector.add_blocks(ReverseReader::of_range(file, 0..whole_length.min(*length)))?;
             }
         }
-        self.last_bytes = bytes_before(&self.stamp.path, self.end)?;
         if let Ok(conversation) = &mut self.conversation {
             collector.apply_to(Arc::make_mut(conversation));
         }
         Ok(())
     }
-}
 
-fn bytes_before(path: &Utf8Path, end: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; end.min(256) as usize];
-    let (mut file, _) = files::open_regular(path)?;
-    file.seek(SeekFrom::Start(end - bytes.len() as u64))?;
-    file.read_exact(&mut bytes)?;
-    Ok(bytes)
+    fn still_has_last_bytes(&self) -> io::Result<bool> {
+        let mut bytes = vec![0; self.last_bytes.len()];
+        let (mut file, _) = files::open_regular(&self.stamp.path)?;
+        file.seek(SeekFrom::Start(self.end - bytes.len() as u64))?;
+        file.read_exact(&mut bytes)?;
+        Ok(bytes == self.last_bytes)
+    }
 }
 
 /// Takes a transcript's lines, the last first, and keeps the events that matter.
 struct Collector<'a> {
     host: &'a dyn Sessions,
     extent: Extent,
-    line_kinds: Vec<(Finder<'static>, LineKind)>,
-    result_needles: [Finder<'static>; 2],
-    model_needles: Vec<Finder<'static>>,
+    /// These are made on first use, because most reads end before any line is skipped.
+    needles: OnceCell<Needles>,
     /// The events so far, the newest first.
     events: Vec<(Option<OffsetDateTime>, TurnEvent)>,
     bytes_read: u64,
@@ -142,6 +144,28 @@ struct Collector<'a> {
     wanted_calls: HashSet<String>,
 }
 
+/// The searches that tell which lines are worth parsing.
+struct Needles {
+    line_kinds: Vec<(Finder<'static>, LineKind)>,
+    in_results: [Finder<'static>; 2],
+    /// These are in lower case.
+    in_model_output: Vec<Finder<'static>>,
+}
+
+impl Needles {
+    fn new(host: &dyn Sessions) -> Self {
+        Self {
+            line_kinds: host.line_kinds().iter().map(|&(needle, kind)| (Finder::new(needle), kind)).collect(),
+            in_results: RESULT_NEEDLES.map(Finder::new),
+            in_model_output: LABELS.into_iter().chain([MSG_COMMAND, "\"taskstop\""]).map(Finder::new).collect(),
+        }
+    }
+}
+
+fn holds_any(text: &[u8], needles: &[Finder]) -> bool {
+    needles.iter().any(|needle| needle.find(text).is_some())
+}
+
 #[derive(Default)]
 struct Found {
     /// Whether anything that the model did has been found. Until then, results and bookkeeping may matter.
@@ -156,9 +180,7 @@ impl<'a> Collector<'a> {
         Self {
             host,
             extent,
-            line_kinds: host.line_kinds().iter().map(|&(needle, kind)| (Finder::new(needle), kind)).collect(),
-            result_needles: RESULT_NEEDLES.map(Finder::new),
-            model_needles: LABELS.into_iter().chain([MSG_COMMAND, "\"taskstop\""]).map(Finder::new).collect(),
+            needles: OnceCell::new(),
             events: Vec::new(),
             bytes_read: 0,
             byte_limit: SEARCH_BYTES,
@@ -195,13 +217,11 @@ impl<'a> Collector<'a> {
         if block.precedes_long_line {
             self.add_gap();
         }
-        // One search of the whole block is much quicker than one of each line.
-        let may_hold_result = self.result_needles.iter().any(|needle| needle.find(block.bytes).is_some());
         for line in block.lines() {
             if self.has_enough() {
                 return;
             }
-            if !self.is_wanted(line, may_hold_result) {
+            if !self.is_wanted(line) {
                 self.add_gap();
             } else if let Some(record) = self.host.events(line) {
                 self.add_record(record);
@@ -215,18 +235,16 @@ impl<'a> Collector<'a> {
         }
     }
 
-    fn is_wanted(&self, line: &[u8], may_hold_result: bool) -> bool {
+    fn is_wanted(&self, line: &[u8]) -> bool {
         if self.bytes_read < self.parses_all_until || !self.turn.output {
             return true;
         }
-        let kind = self.line_kinds.iter().find(|(needle, _)| needle.find(line).is_some());
+        let needles = self.needles.get_or_init(|| Needles::new(self.host));
+        let kind = needles.line_kinds.iter().find(|(needle, _)| needle.find(line).is_some());
         match kind.map_or(LineKind::Other, |(_, kind)| *kind) {
-            LineKind::ToolResult => {
-                may_hold_result && self.result_needles.iter().any(|needle| needle.find(line).is_some())
-            }
+            LineKind::ToolResult => holds_any(line, &needles.in_results),
             LineKind::ModelOutput if self.turn.words && self.turn.work => {
-                let lower = line.to_ascii_lowercase();
-                self.model_needles.iter().any(|needle| needle.find(&lower).is_some())
+                holds_any(&line.to_ascii_lowercase(), &needles.in_model_output)
                     || self.wanted_calls.iter().any(|id| memmem::find(line, id.as_bytes()).is_some())
             }
             LineKind::ModelOutput | LineKind::Other => true,
