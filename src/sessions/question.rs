@@ -192,7 +192,8 @@ fn asking_sentences(passage: &Passage, is_paragraph: bool, is_last: bool) -> Vec
         let sentence = &passage.sentences[*index].1;
         let is_followed = !is_last || index + 1 < passage.sentences.len();
         if sentence.is_question() {
-            !(is_followed && sentence.may_be_rhetorical())
+            let is_answered = passage.sentences.get(index + 1).is_some_and(|(_, next)| next.is_bare_answer());
+            !(is_answered || (is_followed && sentence.may_be_rhetorical()))
         } else {
             sentence.is_request() || (is_paragraph && sentence.is_imperative())
         }
