@@ -14,7 +14,7 @@ use crate::presence::absence::Absence;
 use crate::presence::change::{self, Change};
 use crate::presence::note::{self, Note};
 use crate::presence::state::{self, Found, Presence};
-use crate::sessions::brief::{Brief, OpenItem};
+use crate::sessions::brief::{Brief, PhoneInput};
 use crate::sessions::listing::Status;
 use crate::sessions::style::Style;
 use crate::sessions::tracker::Purpose;
@@ -108,12 +108,7 @@ pub fn confirmation(change: &Change, note: Option<&Note>) -> String {
 }
 
 /// The departure check or the brief, for the session that asked or for a shell.
-pub fn sessions(
-    change: &Change,
-    asker: Option<&str>,
-    style: Style,
-    phone: fn(&Absence) -> Vec<OpenItem>,
-) -> Vec<String> {
+pub fn sessions(change: &Change, asker: Option<&str>, style: Style, phone: fn(&Absence) -> PhoneInput) -> Vec<String> {
     if !change.state.is_away() {
         return change
             .absence

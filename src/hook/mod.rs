@@ -56,7 +56,7 @@ fn answer(hooks: &Hooks, payload: &Payload, event: Option<&str>) -> Option<Strin
             }
             if state.is_away()
                 && trigger.event != Event::NotOurs
-                && id.as_ref().is_some_and(|id| unread_flag::is_set(&dir, id))
+                && id.as_ref().is_some_and(|id| unread_flag::has_unread(&dir, id))
             {
                 context.push(unread_flag::WAKE_LINE.into());
             }

@@ -33,9 +33,15 @@ pub trait Sessions: Sync {
         Ok(false)
     }
 
+    /// Finds one session's transcript, without asking the host.
+    #[cfg_attr(not(feature = "msg"), expect(dead_code))]
+    fn transcript_of(&self, _session_id: &str) -> Option<FileStamp> {
+        None
+    }
+
     /// Whether the host may have stopped waiting, by `now`, for the command that this session began at `started`.
     /// The model may then never see what the command prints.
-    #[allow(dead_code)]
+    #[cfg_attr(not(feature = "msg"), expect(dead_code))]
     fn may_have_yielded(&self, _session_id: &str, _started: OffsetDateTime, _now: OffsetDateTime) -> bool {
         false
     }

@@ -10,7 +10,7 @@ use super::open_items;
 use super::protocol::conversation::{Inbound, Thread};
 use super::protocol::format;
 use super::protocol::main_chat::MainChat;
-use super::protocol::outbox::Role;
+use super::protocol::outbox::{Role, SentPost};
 use super::protocol::routing::{self, Candidate, ChatAnswer, Router};
 use super::protocol::session_thread::{Owner, SessionThread};
 use super::protocol::types::{Destination, Failure, Outgoing};
@@ -27,6 +27,8 @@ use crate::sys::error::{ErrorCode, Result};
 pub struct RunningSession {
     pub owner: Owner,
     pub label: String,
+    pub short_label: String,
+    pub has_module: bool,
 }
 
 /// What a reader knows of the sessions that are running.
@@ -84,7 +86,8 @@ pub fn post_directly(store: &ThreadStore, link: &Link, text: &str, notify: bool)
         let posted = link.transport.send(&outgoing)?;
         // On Slack, a reply under a post is read only if the main chat knows that post.
         if let Ok(mut chat) = lock_main_chat(store, link, &ThreadCache::default(), SHORT_WAIT) {
-            let _ = chat.update(|chat, _| chat.conversation.outbox.record_sent(posted.id, Role::Notice));
+            let sent = SentPost::new(posted.id, Role::Notice, &outgoing.post);
+            let _ = chat.update(|chat, _| chat.conversation.outbox.record_sent(sent));
         }
     }
     Ok(())
@@ -158,6 +161,9 @@ fn forward<'a>(
     thread.change(|thread, context| {
         if let Some(session) = recipient.running {
             thread.set_owner(&session.owner);
+            thread.set_labels(&session.label, &session.short_label);
+            thread.has_module = session.has_module;
+            thread.note_running(context.now);
         }
         thread.forward(inbound, context);
     })?;
@@ -220,6 +226,13 @@ impl<'a> Recipient<'a> {
     }
 
     fn as_candidate(&self) -> Candidate<'a> {
-        Candidate { label: self.label(), thread: self.thread, is_running: self.running.is_some() }
+        let name = self.running.map(|session| session.short_label.clone()).or(self.thread.map(SessionThread::name));
+        Candidate {
+            label: self.label(),
+            name: name.unwrap_or_default(),
+            thread: self.thread,
+            is_running: self.running.is_some(),
+            has_module: self.running.is_some_and(|session| session.has_module),
+        }
     }
 }

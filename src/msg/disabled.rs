@@ -2,13 +2,13 @@
 
 use crate::host_api::host::Host;
 use crate::presence::absence::Absence;
-use crate::sessions::brief::OpenItem;
+use crate::sessions::brief::PhoneInput;
 use crate::sys::error::{Error, ErrorCode, Result};
 
 pub fn end_absence() {}
 
-pub fn fetch_open_items(_absence: &Absence) -> Vec<OpenItem> {
-    Vec::new()
+pub fn fetch_open_items(_absence: &Absence) -> PhoneInput {
+    PhoneInput::default()
 }
 
 pub use fetch_open_items as stored_open_items;

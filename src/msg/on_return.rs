@@ -15,7 +15,7 @@ use super::store::watch_status::{self, WatchFile};
 use super::store::{claims, presence};
 use super::transports::{self, Link};
 use crate::presence::absence::Absence;
-use crate::sessions::brief::{OpenItem, OpenItemKind};
+use crate::sessions::brief::{OpenItem, OpenItemKind, PhoneInput};
 use crate::sys::clock;
 use crate::sys::error::{Error, Result};
 
@@ -44,18 +44,18 @@ pub fn end_absence() {
 }
 
 /// What is open between the phone and the sessions, after one last read of the phone.
-pub fn fetch_open_items(absence: &Absence) -> Vec<OpenItem> {
+pub fn fetch_open_items(absence: &Absence) -> PhoneInput {
     gather(absence, read_in_time)
 }
 
 /// The same for a hook, which never uses the network.
-pub fn stored_open_items(absence: &Absence) -> Vec<OpenItem> {
+pub fn stored_open_items(absence: &Absence) -> PhoneInput {
     gather(absence, |_, _, _| Err("no watch listened to the end. Run `afkswitch brief` in a terminal to look".into()))
 }
 
 /// `read` makes the last read of one transport, or says why it could not.
-fn gather(absence: &Absence, read: fn(&Utf8Path, &str, &mut ThreadCache) -> Result<(), String>) -> Vec<OpenItem> {
-    let Ok(store) = ThreadStore::open() else { return Vec::new() };
+fn gather(absence: &Absence, read: fn(&Utf8Path, &str, &mut ThreadCache) -> Result<(), String>) -> PhoneInput {
+    let Ok(store) = ThreadStore::open() else { return PhoneInput::default() };
     // A watch that is running long after the return is waiting for the next absence.
     if absence.until.is_some_and(|until| clock::seconds_between(until, clock::now()) < 10) {
         watch_status::wait_for_last_read(&store.dir);
@@ -75,11 +75,11 @@ fn gather(absence: &Absence, read: fn(&Utf8Path, &str, &mut ThreadCache) -> Resu
     }
     cache.refresh(&store, since);
     failures.extend(cache.unreadable.values().map(|error| could_not_look("A thread".into(), error.what.clone())));
-    let mut items = open_items::of_sessions(&cache, absence);
-    items.extend(open_items::unrouted(&cache));
-    items.sort_by(|a, b| a.label.cmp(&b.label));
-    items.extend(failures);
-    items
+    let mut input = open_items::of_sessions(&cache, absence);
+    input.open_items.extend(open_items::unrouted(&cache));
+    input.open_items.sort_by(|a, b| a.label.cmp(&b.label));
+    input.open_items.extend(failures);
+    input
 }
 
 fn could_not_look(label: String, why: String) -> OpenItem {

@@ -1,19 +1,33 @@
 //! What is still open between the phone and the sessions, in the form that the brief takes.
 
-use super::protocol::session_thread::SessionThread;
+use super::protocol::session_thread::{SessionThread, Status};
 use super::store::cache::ThreadCache;
 use super::store::threads::ThreadStore;
 use super::transports::config::Config;
 use crate::presence::absence::Absence;
 use crate::presence::state;
-use crate::sessions::brief::{Brief, OpenItem, OpenItemKind};
+use crate::sessions::brief::{Brief, OpenItem, OpenItemKind, PhoneInput, PhoneMessage};
 use crate::sessions::render;
 use crate::sessions::style::Style;
 use crate::sys::clock;
 
-/// The sessions' unanswered questions and unread replies.
-pub fn of_sessions(cache: &ThreadCache, absence: &Absence) -> Vec<OpenItem> {
-    cache.sessions.values().flat_map(|thread| of_session(thread, absence)).collect()
+/// What the sessions' threads know of the absence.
+pub fn of_sessions(cache: &ThreadCache, absence: &Absence) -> PhoneInput {
+    let mut input = PhoneInput::default();
+    for thread in cache.sessions.values() {
+        input.open_items.extend(of_session(thread, absence));
+        let Some(session) = thread.owner.session.as_ref().filter(|_| took_part(thread, absence)) else { continue };
+        input.messages.extend(thread.inbox.delivered.iter().map(|delivery| PhoneMessage {
+            session: session.clone(),
+            at: clock::from_millis(delivery.at),
+            text: delivery.text.clone(),
+            is_command: delivery.is_command,
+        }));
+        if thread.status == Status::Paused {
+            input.paused.push(session.clone());
+        }
+    }
+    input
 }
 
 /// The messages in a main chat that reached no session.
@@ -37,20 +51,24 @@ pub fn brief_for_phone(store: &ThreadStore, cache: &ThreadCache) -> String {
     let Ok(found) = state::read(&store.dir) else { return String::new() };
     let Some(away) = found.absence() else { return String::new() };
     let absence = Absence::of(&store.dir, away);
-    render::text(&Brief::gather(&absence, of_sessions(cache, &absence), None), phone_style())
+    render::text(&Brief::gather(&absence, of_sessions(cache, &absence), None).without_typed(), phone_style())
+}
+
+fn took_part(thread: &SessionThread, absence: &Absence) -> bool {
+    thread.absence_id().as_str() == absence.since.text
 }
 
 fn of_session(thread: &SessionThread, absence: &Absence) -> Vec<OpenItem> {
-    let took_part = thread.absence_id().as_str() == absence.since.text;
+    let took_part = took_part(thread, absence);
     let mut kinds = Vec::new();
     if took_part {
         for question in thread.unanswered() {
             kinds.push(OpenItemKind::Question { text: question.text().into(), is_posted: question.place().is_some() });
         }
     }
-    for (text, at) in thread.unread() {
+    for (text, at, written_in) in thread.undelivered() {
         // A thread that took no part in the absence can still have been given one of its replies.
-        if took_part || at >= clock::millis(absence.since.at) {
+        if written_in.as_str() == absence.since.text || at >= clock::millis(absence.since.at) {
             kinds.push(unread(text));
         }
     }

@@ -31,7 +31,8 @@ pub struct Reader<'a> {
     store: &'a ThreadStore,
     link: &'a Link,
     pub cache: ThreadCache,
-    pub sessions: KnownSessions,
+    /// This is asked after the wait for a read, since sessions come and go during a long poll.
+    pub sessions: Box<dyn Fn() -> KnownSessions + 'a>,
     failed_at: Option<Instant>,
     /// Whether the last read left something for the next.
     is_behind: bool,
@@ -59,6 +60,8 @@ pub struct ReadReport<'a> {
     pub failure: Option<Failure>,
     /// The human's newest message among those that this read found in the main chat.
     pub newest_in_main_chat: Option<MessageId>,
+    /// Whether a message still waits in the main chat, because the running sessions are not known yet.
+    has_unrouted: bool,
     /// The caller's own thread, still locked, if it was read. With it comes the result of storing what was read, so that
     /// the agent gets its replies even when the disk is full.
     pub own_thread: Option<(Locked<'a, SessionThread>, Result<(), SendError>)>,
@@ -77,7 +80,7 @@ impl<'a> Reader<'a> {
             store,
             link,
             cache: ThreadCache::default(),
-            sessions: KnownSessions::OnlyThreads,
+            sessions: Box::new(|| KnownSessions::OnlyThreads),
             failed_at: None,
             is_behind: false,
         }
@@ -119,7 +122,7 @@ impl<'a> Reader<'a> {
             Err(failure) => ReadReport { failure: Some(failure), ..ReadReport::default() },
         };
         self.failed_at = report.failure.is_some().then(Instant::now);
-        self.is_behind = !report.is_complete || matches!(self.sessions, KnownSessions::NotYet);
+        self.is_behind = !report.is_complete || report.has_unrouted;
         report
     }
 
@@ -139,6 +142,25 @@ impl<'a> Reader<'a> {
             Some(failure) => Err(failure),
             None if report.is_complete => Ok(()),
             None => Err(Failure::Later("another afkswitch process is still reading the phone".into())),
+        }
+    }
+
+    /// Looks whether the human has edited a reply that the session has not been given yet. If the service cannot be
+    /// asked, the reply stays as it was read.
+    pub fn read_edits(&self, key: &SessionKey) {
+        let Ok(Some(thread)) = self.store.read_session(key) else { return };
+        let ids = thread.editable_replies().filter(|reply| !thread.is_stale(reply)).map(|reply| reply.id.clone());
+        let (in_main_chat, in_thread): (Vec<_>, Vec<_>) = ids.partition(|id| thread.forwarded.contains(id));
+        let mut edits = Vec::new();
+        for (place, ids) in [(None, in_main_chat), (thread.id.as_ref(), in_thread)] {
+            if !ids.is_empty() && self.link.carries(&thread) {
+                edits.extend(self.link.transport.read_edits(place, &ids).unwrap_or_default());
+            }
+        }
+        if !edits.is_empty()
+            && let Ok(Some(mut thread)) = self.store.lock_existing(key, LONG_WAIT)
+        {
+            let _ = thread.update(|thread, context| thread.receive_edits(edits, context));
         }
     }
 
@@ -175,7 +197,7 @@ impl<'a> Reader<'a> {
             }
         };
         // A "no" in a thread must not reach the agent ahead of an earlier "yes" that still waits in the main chat.
-        if report.newest_in_main_chat.is_some() && matches!(self.sessions, KnownSessions::NotYet) {
+        if report.has_unrouted {
             updated.clear();
         }
         let has_own_news = request.own_thread.is_some_and(|own| updated.contains(own));
@@ -231,8 +253,9 @@ impl<'a> Reader<'a> {
             let has_news =
                 |thread: &SessionThread| thread.id.as_ref().is_some_and(|id| batch.updated_threads.contains(id));
             updated = self.keys_in(&chat_absence, has_news);
-            delivery::deliver(self.store, self.link, &mut self.cache, &self.sessions, &mut chat)
+            delivery::deliver(self.store, self.link, &mut self.cache, &(self.sessions)(), &mut chat)
                 .map_err(Failure::later)?;
+            report.has_unrouted = chat.first_pending().is_some();
         }
         // A main chat that was lost, or was never read in this absence, cannot tell which of its threads have news.
         if let (ReadTime::Last(_), Some(absence)) = (time, absence)
@@ -283,9 +306,11 @@ impl<'a> Reader<'a> {
 
     /// Notes in the main chat where each thread is on the phone. The note on a damaged thread is kept until it is used.
     fn back_up_threads(&self, chat: &mut MainChat) {
-        let is_damaged =
-            |key: &str| self.cache.unreadable.contains_key(&ThreadKey::Session(SessionKey::from_stored(key)));
-        chat.thread_backups.retain(|backup| is_damaged(&backup.key));
+        let is_damaged = |key: SessionKey| {
+            let is_older = || self.cache.older.iter().any(|(older, _)| *older == key);
+            !self.cache.sessions.contains_key(&key) && self.store.has_session(&key) && !is_older()
+        };
+        chat.thread_backups.retain(|backup| is_damaged(SessionKey::from_stored(&backup.key)));
         for (key, thread) in self.threads().filter(|(_, thread)| *thread.absence_id() == chat.conversation.absence.id) {
             chat.thread_backups.extend(ThreadBackup::of(key.as_str(), thread));
         }

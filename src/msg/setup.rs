@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use clap::{Arg, ArgMatches};
 
 use super::protocol::absence::{Context, CurrentAbsence};
-use super::protocol::conversation::{Report, Tone};
 use super::protocol::ids::{AbsenceId, MessageId};
+use super::protocol::report::Report;
 use super::protocol::types::{Failure, Millis};
 use super::reader::{ReadRequest, Reader};
 use super::store::cache::ThreadCache;
@@ -107,8 +107,8 @@ fn test(link: &Link, timeout: Duration, say: fn(&str)) -> Result<()> {
 fn send_test(store: &ThreadStore, link: &Link, deadline: Instant, say: fn(&str)) -> Result<MessageId> {
     let mut chat = delivery::lock_main_chat(store, link, &ThreadCache::default(), Duration::ZERO)?;
     let text = "This is a test from afkswitch. Reply to it with any word.".into();
-    let report = Report { id: String::new(), text, tone: Tone::Notify, words: None };
-    chat.change(|chat, context| chat.report(&report, context))?;
+    let report = Report::ringing(String::new(), text);
+    chat.change(|chat, context| chat.report(&report, "", context))?;
     chat.send_queued(link)?;
     while let Some(why) = &chat.conversation.outbox.delay {
         if Instant::now() >= deadline {

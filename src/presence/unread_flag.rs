@@ -25,7 +25,17 @@ pub fn file(state_dir: &Utf8Path, session_id: &str) -> Option<Utf8PathBuf> {
     (is_plain && (1..=128).contains(&session_id.len())).then(|| folder(state_dir).join(session_id))
 }
 
-/// Whether the session has unread replies.
+/// No host watches this file. It exists while the session has a reply that is not worth a wake, which is a pause.
+pub fn quiet_file(state_dir: &Utf8Path, session_id: &str) -> Option<Utf8PathBuf> {
+    Some(file(state_dir, session_id)?.with_extension("quiet"))
+}
+
+/// Whether the session should be told of unread replies at its next step.
+pub fn has_unread(state_dir: &Utf8Path, session_id: &str) -> bool {
+    is_set(state_dir, session_id) || quiet_file(state_dir, session_id).is_some_and(|file| file.exists())
+}
+
+/// Whether the session has unread replies that it is woken for.
 pub fn is_set(state_dir: &Utf8Path, session_id: &str) -> bool {
     wake_line(state_dir, session_id) == Some(WAKE_LINE)
 }

@@ -124,7 +124,7 @@ impl Brief {
     }
 
     /// Leaves out what was typed at the keyboard, which must not be sent to the phone.
-    #[allow(dead_code)]
+    #[cfg(feature = "msg")]
     pub fn without_typed(mut self) -> Self {
         for row in &mut self.sessions {
             row.history.items.retain(|item| item.kind != ItemKind::Typed);

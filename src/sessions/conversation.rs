@@ -143,6 +143,11 @@ impl Turn {
 }
 
 impl Conversation {
+    /// The latest turn that ended on a question. A turn that only answers `/afk` or `/back` does not count.
+    pub fn last_asking_turn(&self) -> Option<&Turn> {
+        self.turns.iter().rfind(|turn| turn.asks() && (turn.did_work || turn.origin != Origin::PresenceCommand))
+    }
+
     /// Takes the next event, and the time of its record.
     pub fn add(&mut self, event: TurnEvent, at: Option<OffsetDateTime>) {
         match event {

@@ -51,27 +51,27 @@ pub struct SessionInfo {
 }
 
 /// A turn that ended on a question.
-#[allow(dead_code)]
+#[cfg_attr(not(feature = "msg"), allow(dead_code))]
 pub struct AskingTurn<'a> {
     pub at: OffsetDateTime,
     /// The session had this `event` while the turn was its last.
     pub event: String,
+    pub turn: &'a Turn,
     /// The turn's last words, whose `question` is never `None`.
     pub words: &'a Message,
 }
 
-/// Questions that wait for the human although no dialog is open.
-#[allow(dead_code)]
+/// Questions that wait for the human although no dialog is open: those that `--decline-dialogs` declined, and Codex's
+/// questions that do not block.
+#[cfg_attr(not(feature = "msg"), allow(dead_code))]
 pub struct UnansweredQuestions<'a> {
     pub at: OffsetDateTime,
     pub call_id: &'a str,
     pub questions: &'a [Question],
-    /// True if `--decline-dialogs` declined their dialog, and false for Codex's questions that do not block.
-    pub was_declined: bool,
 }
 
 /// What has become of a call that was at a dialog.
-#[allow(dead_code)]
+#[cfg_attr(not(feature = "msg"), allow(dead_code))]
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum CallStatus {
     /// It has no result yet. It may have been allowed, and be running.
@@ -145,7 +145,7 @@ impl SessionInfo {
 }
 
 /// What the watch asks about a session.
-#[allow(dead_code)]
+#[cfg_attr(not(feature = "msg"), allow(dead_code))]
 impl SessionInfo {
     /// The last turn in which the model did anything. For a session that has finished or failed, `state` is about it.
     pub fn last_turn(&self) -> Option<&Turn> {
@@ -154,9 +154,9 @@ impl SessionInfo {
 
     /// The latest turn that ended on a question, whatever has happened since.
     pub fn last_asking_turn(&self) -> Option<AskingTurn<'_>> {
-        let turn = self.conversation.turns.iter().rfind(|turn| turn.asks())?;
+        let turn = self.conversation.last_asking_turn()?;
         let event = state::event_id(&self.id, "finished", turn.at, "");
-        Some(AskingTurn { at: turn.at?, event, words: turn.closing_words()? })
+        Some(AskingTurn { at: turn.at?, event, turn, words: turn.closing_words()? })
     }
 
     /// When the human last typed a prompt in it. `/afk` and `/back` do not count.
@@ -168,19 +168,18 @@ impl SessionInfo {
     pub fn unanswered_questions(&self) -> Vec<UnansweredQuestions<'_>> {
         let mut unanswered = Vec::new();
         for entry in self.conversation.entries() {
-            let (call, was_declined) = match &entry.kind {
+            let call = match &entry.kind {
                 EntryKind::Typed(_) => {
                     unanswered.clear();
                     continue;
                 }
-                EntryKind::Asked(call) => (call, false),
-                EntryKind::Declined(call, DeclinedBy::Hook) => (call, true),
+                EntryKind::Asked(call) | EntryKind::Declined(call, DeclinedBy::Hook) => call,
                 _ => continue,
             };
             if let (CallKind::Questions(questions) | CallKind::NonBlockingQuestions(questions), Some(at)) =
                 (&call.kind, entry.at)
             {
-                unanswered.push(UnansweredQuestions { at, call_id: &call.id, questions, was_declined });
+                unanswered.push(UnansweredQuestions { at, call_id: &call.id, questions });
             }
         }
         unanswered

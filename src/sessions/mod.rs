@@ -15,6 +15,8 @@ pub mod listing;
 pub mod markdown;
 pub mod message;
 mod options;
+#[cfg(feature = "msg")]
+pub mod own;
 mod question;
 pub mod render;
 pub mod report;

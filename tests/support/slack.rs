@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::{Value, json};
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc2822;
 
 use super::Scratch;
 use super::http::{self, Request};
@@ -17,6 +19,9 @@ pub const POST: &str = "chat.postMessage";
 pub const READ: &str = "conversations.replies";
 pub const HISTORY: &str = "conversations.history";
 pub const REACT: &str = "reactions.add";
+
+/// In a message, this is served as half of a surrogate pair.
+pub const HALF_EMOJI: &str = "(half an emoji)";
 
 /// What happens to one call. Those named `After` take effect first.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -49,6 +54,12 @@ pub struct Workspace {
     pub page_size: Option<usize>,
     /// As for an app or a token that Slack gives no metadata.
     pub drops_metadata: bool,
+    /// A proxy on the way answers 403 to each post that has these words.
+    pub forbidden_words: Option<&'static str>,
+    /// How far Slack's clock is behind this machine's.
+    pub clock_lag: Duration,
+    /// The size of all answers to reads so far.
+    pub bytes_read: usize,
     late_posts: Vec<Value>,
     /// The file in which afkswitch books its reads, and how long a read takes once that no longer counts.
     hurry: Option<(PathBuf, Duration)>,
@@ -135,6 +146,14 @@ impl Slack {
         self.add(json!({"user": HUMAN, "text": stored(typed)}));
     }
 
+    /// The human changes the words of their latest message that reads `old`.
+    pub fn edit(&self, old: &str, new: &str) {
+        let mut workspace = self.workspace();
+        let message = workspace.messages.iter_mut().rfind(|it| it["text"] == old && it["user"] == HUMAN).unwrap();
+        message["edited"] = json!({"user": HUMAN, "ts": message["ts"]});
+        message["text"] = json!(stored(new));
+    }
+
     /// When each read was made, of either kind.
     pub fn reads(&self) -> Vec<Instant> {
         self.workspace().calls.iter().filter(|call| [READ, HISTORY].contains(&&*call.0)).map(|call| call.2).collect()
@@ -170,12 +189,20 @@ impl Workspace {
             self.refused_reads += 1;
             fault = Fault::RetryAfter(30);
         }
+        if self.forbidden_words.is_some_and(|words| form.get("text").is_some_and(|text| text.contains(words))) {
+            return Some(http::response(403, "content-type: text/html", "<h1>Blocked by policy</h1>"));
+        }
         let takes_effect = fault == Fault::None || fault == Fault::LandsLate || format!("{fault:?}").ends_with("After");
         let done = takes_effect.then(|| self.call(method, request, &form));
         if fault == Fault::LandsLate {
             self.late_posts.extend(self.messages.pop());
         }
-        let json = |body: Value| http::response(200, "content-type: application/json", &body.to_string());
+        if let (Some(Ok(page)), true) = (&done, [READ, HISTORY].contains(&method)) {
+            self.bytes_read += page.to_string().len();
+        }
+        let date = OffsetDateTime::from(SystemTime::now() - self.clock_lag).format(&Rfc2822).unwrap();
+        let headers = format!("content-type: application/json\r\ndate: {}", date.replace("+0000", "GMT"));
+        let json = |body: Value| http::response(200, &headers, &body.to_string().replace(HALF_EMOJI, "\\ud83d"));
         Some(match fault {
             Fault::None => {
                 json(done?.unwrap_or_else(|error| json!({"ok": false, "error": error, "needed": "im:history"})))
@@ -273,7 +300,8 @@ impl Workspace {
     }
 
     fn add(&mut self, mut message: Value) -> Value {
-        self.last_micros = (self.last_micros + 1).max(SystemTime::UNIX_EPOCH.elapsed().unwrap().as_micros());
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap() - self.clock_lag;
+        self.last_micros = (self.last_micros + 1).max(now.as_micros());
         message["ts"] = json!(format!("{}.{:06}", self.last_micros / 1_000_000, self.last_micros % 1_000_000));
         self.messages.push(message.clone());
         message["ts"].take()

@@ -22,6 +22,8 @@ pub enum Fault {
     Refuse(u16, &'static str),
     /// It is done, and the connection closes with no answer.
     LoseAnswer,
+    /// It is done, and a gateway answers 504.
+    GatewayTimeout,
     /// It is done, and no answer ever comes.
     Hang,
     /// It is done, and the answer comes once the test calls `release_answers`.
@@ -210,6 +212,7 @@ impl Telegram {
         };
         let (status, body) = match (answer, fault) {
             (_, Some(Fault::Hang)) => return None,
+            (_, Some(Fault::GatewayTimeout)) => return Some(http::response(504, "server: nginx", "Gateway Time-out")),
             (_, Some(Fault::LoseAnswer)) => return Some(String::new()),
             (Ok(result), _) => (200, json!({"ok": true, "result": result})),
             (Err((429, why)), _) => {

@@ -56,6 +56,10 @@ impl Sessions for ClaudeSessions {
         "claude --resume"
     }
 
+    fn transcript_of(&self, session_id: &str) -> Option<FileStamp> {
+        tool_log::transcript_in(&setup::folder().ok()?.join("projects"), session_id)
+    }
+
     fn tool_log(&self) -> Option<ToolLog> {
         Some(tool_log::read)
     }

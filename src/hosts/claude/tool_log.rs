@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader};
 
+use camino::Utf8Path;
 use memchr::memmem;
 use serde::Deserialize;
 use serde_json::Value;
@@ -24,11 +25,16 @@ struct Blocks {
     content: Vec<Value>,
 }
 
+/// A session that moved to another project may have left an older file behind.
+pub fn transcript_in(projects: &Utf8Path, session: &str) -> Option<FileStamp> {
+    let files = children(projects).filter_map(|project| FileStamp::of(&project.join(format!("{session}.jsonl"))));
+    files.max_by_key(|file| file.changed)
+}
+
 /// Claude Code's [`crate::host_api::tool_use::ToolLog`].
 pub fn read(session: &str, tools: &[&str], since: OffsetDateTime) -> Result<Vec<ToolUse>> {
     let projects = setup::folder()?.join("projects");
-    let own = children(&projects).filter_map(|project| FileStamp::of(&project.join(format!("{session}.jsonl"))));
-    let own = own.max_by_key(|file| file.changed).ok_or_else(|| {
+    let own = transcript_in(&projects, session).ok_or_else(|| {
         let what = format!("this session has no transcript in {projects}, so its tool calls cannot be read");
         Error::new(
             ErrorCode::NoTranscript,

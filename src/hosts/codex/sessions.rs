@@ -62,9 +62,18 @@ impl Sessions for CodexSessions {
         if output.status.success() { Ok(true) } else { Err(failed(format!("{} {said}", output.status).trim_end())) }
     }
 
+    fn transcript_of(&self, session_id: &str) -> Option<FileStamp> {
+        FileStamp::of(&latest_rollout(&folder().ok()?, session_id)?)
+    }
+
     fn may_have_yielded(&self, session_id: &str, started: OffsetDateTime, now: OffsetDateTime) -> bool {
         folder().is_ok_and(|home| may_have_yielded(&home, session_id, started, now))
     }
+}
+
+fn latest_rollout(home: &Utf8Path, thread: &str) -> Option<Utf8PathBuf> {
+    let days = day_folders(home, |_| {});
+    days.iter().rev().find_map(|day| children(day).filter(|path| is_rollout_of(path, thread)).max())
 }
 
 fn may_have_yielded(home: &Utf8Path, thread: &str, started: OffsetDateTime, now: OffsetDateTime) -> bool {
@@ -72,10 +81,9 @@ fn may_have_yielded(home: &Utf8Path, thread: &str, started: OffsetDateTime, now:
     if now < started + Duration::from_millis(200) {
         return false;
     }
-    let days = day_folders(home, |_| {});
-    let rollout = days.iter().rev().find_map(|day| children(day).filter(|path| is_rollout_of(path, thread)).max());
     let last_call_before = |line: &[u8]| events::read_yield_times(line).filter(|(called, _)| *called <= started);
-    let call = rollout.and_then(|path| ReverseReader::open(&path).ok()?.find(8 << 20, last_call_before));
+    let call =
+        latest_rollout(home, thread).and_then(|path| ReverseReader::open(&path).ok()?.find(8 << 20, last_call_before));
     let Some((called, times)) = call else {
         // This is the time to yield of a call that sets none.
         return now + YIELD_MARGIN >= started + Duration::from_secs(10);

@@ -4,14 +4,18 @@ use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 use serde_json::Value;
+use time::OffsetDateTime;
 
+use super::handover::{self, Handover, Seen};
 use super::outcome::{CommandKind, Facts, Outcome};
 use super::output::Output;
 use super::request::Request;
 use super::response::{Listener, Response};
+use crate::msg::protocol::format;
 use crate::msg::protocol::session_thread::SessionThread;
 use crate::msg::protocol::types::Failure;
 use crate::msg::reader::{ReadRequest, Reader};
+use crate::msg::store::cache::ThreadCache;
 use crate::msg::store::caller::Caller;
 use crate::msg::store::claims::{self, ClaimRequest, Holder};
 use crate::msg::store::locked::{LONG_WAIT, Locked, SendError};
@@ -29,6 +33,7 @@ pub struct Invocation<'a> {
     pub store: &'a ThreadStore,
     pub caller: &'a Caller,
     pub kind: CommandKind,
+    started: OffsetDateTime,
     pub deadline: Instant,
     pub output: Output,
     /// The outcome that says why this session may not post, if it may not.
@@ -55,12 +60,14 @@ impl<'a> Invocation<'a> {
         caller: &'a Caller,
         kind: CommandKind,
         output: Output,
+        started: OffsetDateTime,
         deadline: Instant,
     ) -> Self {
         Self {
             store,
             caller,
             kind,
+            started,
             deadline,
             output,
             refusal: None,
@@ -107,8 +114,13 @@ impl<'a> Invocation<'a> {
         if is_away {
             thread.move_to(link)?;
         }
+        let needs_branch = thread.is_new && self.has_namesake(&thread);
         self.question = thread.change(|thread, context| {
             thread.set_owner(&self.caller.owner);
+            thread.note_running(context.now);
+            if needs_branch {
+                thread.set_labels(&self.caller.label, &self.caller.label);
+            }
             request.apply(thread, context)
         })?;
         let is_closing = matches!(request, Request::Close(_));
@@ -200,11 +212,16 @@ impl<'a> Invocation<'a> {
             self.note_stored(thread.update(|thread, _| thread.count_empty_wait()).map_err(SendError::Unsaved));
         }
         let mut response = self.response(outcome, thread, link);
-        response.replies = thread.replies();
+        response.handover = Handover::of(thread, self.caller);
         response.problems.splice(..0, thread.conversation.outbox.failures.clone());
         self.print(&response)?;
         if consumes {
-            let _ = thread.update(SessionThread::finish_printing);
+            let printed = &response.handover.replies;
+            let _ = match handover::was_seen(self.caller, self.started) {
+                Seen::Yes => thread.update(|thread, context| thread.finish_printing(printed, context)),
+                Seen::Perhaps => thread.update(|thread, _| thread.mark_as_repeats(printed.len())),
+                Seen::No => Ok(()),
+            };
         }
         Ok(true)
     }
@@ -237,6 +254,14 @@ impl<'a> Invocation<'a> {
     pub fn respond_without_thread(&self) -> Result<()> {
         let outcome = self.refusal.unwrap_or(Outcome::Unopened);
         self.print(&Response { problems: self.problems.clone(), holder: self.holder.clone(), ..Response::new(outcome) })
+    }
+
+    /// Whether a session on another branch has a thread of the same name in this absence.
+    fn has_namesake(&self, own: &SessionThread) -> bool {
+        let mut cache = ThreadCache::default();
+        cache.refresh(self.store, own.conversation.absence.began);
+        let mut others = cache.sessions.values().filter(|other| other.absence_id() == own.absence_id());
+        others.any(|other| other.label != own.label && format::name(&other.label) == own.name())
     }
 
     /// Whether this session may use the transport now. If it may not, this notes why.

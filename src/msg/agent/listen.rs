@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use super::invocation::Invocation;
-use super::outcome::Outcome;
+use super::outcome::{CommandKind, Outcome};
 use super::response::Listener;
 use crate::msg::protocol::absence::Context;
 use crate::msg::protocol::session_thread::SessionThread;
@@ -25,6 +25,9 @@ const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 pub fn run<'a>(invocation: &mut Invocation<'a>, link: &'a Link) -> Result<()> {
     let mut reader = Reader::new(invocation.store, link);
     let mut last_send = Instant::now();
+    if invocation.kind != CommandKind::Peek {
+        reader.read_edits(&invocation.caller.key);
+    }
     let mut thread = first_look(invocation, link, &mut reader)?;
     loop {
         if thread.is_new {

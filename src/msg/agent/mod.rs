@@ -4,6 +4,7 @@
 //! reads the phone until there is something to say (`listen.rs`, or `tool_calls.rs` where the model does the reading).
 //! Then it prints one line of JSON, and only after that counts the replies as read (`Invocation::respond`).
 
+mod handover;
 mod invocation;
 mod listen;
 mod next;
@@ -32,11 +33,13 @@ use super::store::{presence, unread};
 use super::transports::for_watch::ForWatch;
 use super::transports::interface::Kind;
 use super::transports::{self, Link};
+use crate::sys::clock;
 use crate::sys::error::{ErrorCode, Result};
 
 /// Runs one command. `name` is what its JSON calls it.
 pub fn run(name: &'static str, request: Request, print: Print) -> Result<()> {
     let mut request = request.with_clean_words()?;
+    let started = clock::now();
     let deadline = Instant::now() + request.timeout().unwrap_or_default();
     let store = ThreadStore::open()?;
     let caller = Caller::find()?;
@@ -58,7 +61,7 @@ pub fn run(name: &'static str, request: Request, print: Print) -> Result<()> {
     }
     let kind = choose_transport(&request, thread.as_ref(), away.as_ref())?;
     let _waiting = if audience.is_peeking { None } else { unread::hold_back_flag(&store.dir, &caller.key) };
-    let mut invocation = Invocation::new(&store, &caller, request.kind(), output, deadline);
+    let mut invocation = Invocation::new(&store, &caller, request.kind(), output, started, deadline);
     invocation.problems = problems;
     let link = match connect(&store, kind) {
         Ok(link) => link,

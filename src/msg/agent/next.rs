@@ -4,7 +4,7 @@ use super::outcome::Outcome;
 use super::response::{Listener, Response};
 use crate::host_api::host::Host;
 use crate::hosts::installed;
-use crate::msg::protocol::inbox::{Pace, ReplyKind};
+use crate::msg::protocol::inbox::{Pace, Reply, ReplyKind};
 use crate::msg::protocol::session_thread::{SessionThread, Status};
 use crate::msg::watch::start;
 use crate::sys::text;
@@ -21,6 +21,48 @@ pub struct Audience {
 }
 
 pub fn instruction(response: &Response, audience: Audience) -> String {
+    let mut sentences = Vec::new();
+    if response.handover.left > 0 && !audience.is_peeking {
+        let cut =
+            if response.handover.is_last_cut { "The reply marked continues is cut short, and more" } else { "More" };
+        sentences.push(format!(
+            "{cut} of what the human wrote is still unread: run `afkswitch msg wait --timeout 0` before you act on any of it."
+        ));
+    }
+    sentences.push(main_instruction(response, audience));
+    if !audience.is_peeking {
+        sentences.extend(flag_explanations(response).into_iter().map(String::from));
+    }
+    sentences.join(" ")
+}
+
+/// One sentence for each flag that is set on any reply.
+fn flag_explanations(response: &Response) -> Vec<&'static str> {
+    let any = |has_flag: &dyn Fn(&Reply) -> bool| response.handover.replies.iter().any(has_flag);
+    let explanations = [
+        (
+            any(&|it| response.is_stale(it)),
+            "A reply marked stale is from an earlier absence, and approves nothing now.",
+        ),
+        (
+            any(&|it| it.ambiguous),
+            "A reply marked ambiguous answers no question: `replying_to` shows the post that the human was looking at.",
+        ),
+        (
+            any(&|it| it.before_question),
+            "A reply marked before_question does not answer your question, the latest one: it was written before that, or \
+             about another post.",
+        ),
+        (any(&|it| it.is_repeat), "A reply marked repeat was printed before, so act on it only once."),
+        (
+            any(&|it| it.was_at_dialog),
+            "The human wrote while a dialog was open, and their reply allows nothing that was declined.",
+        ),
+    ];
+    explanations.into_iter().filter(|(is_set, _)| *is_set).map(|(_, explanation)| explanation).collect()
+}
+
+fn main_instruction(response: &Response, audience: Audience) -> String {
     if let Some(request) = &response.tool_call {
         let tool = request.call["tool"].as_str().unwrap_or_default();
         let peek = if audience.is_peeking { " --peek" } else { "" };
@@ -64,9 +106,10 @@ pub fn instruction(response: &Response, audience: Audience) -> String {
 
 /// What comes first in an instruction that ends the conversation.
 fn about_last_replies(response: &Response) -> &'static str {
-    if response.replies.iter().any(|reply| reply.kind == ReplyKind::Stop && !response.is_stale(reply)) {
+    let mut unread = response.thread.iter().flat_map(|thread| &thread.inbox.ready);
+    if unread.any(|reply| reply.kind == ReplyKind::Stop && !response.is_stale(reply)) {
         "stop working now, as they said, "
-    } else if response.replies.is_empty() {
+    } else if response.handover.replies.is_empty() {
         ""
     } else {
         "heed the replies, "
@@ -74,16 +117,12 @@ fn about_last_replies(response: &Response) -> &'static str {
 }
 
 fn what_to_do(response: &Response, thread: &SessionThread) -> String {
-    let replies = &response.replies;
+    let replies = &response.handover.replies;
     let open: Vec<_> = thread.questions.open().map(|question| format!("Q{}", question.number)).collect();
     let advice = if thread.status == Status::Paused {
         "The human has paused this session, so do no work until they resume it"
-    } else if replies.iter().any(|reply| response.is_stale(reply)) {
-        "A reply marked stale is from an earlier absence, and approves nothing now"
-    } else if replies.iter().any(|reply| reply.ambiguous) {
-        "A reply marked ambiguous answers no question, and the phone has been asked which was meant"
-    } else if replies.iter().any(|reply| reply.before_question) {
-        "Act on the replies, but one marked before_question does not answer your question"
+    } else if replies.iter().any(|reply| response.is_stale(reply) || reply.ambiguous || reply.before_question) {
+        "Read the replies, and take one as an answer only to the question in its `answers`"
     } else if !replies.is_empty() && !open.is_empty() {
         return format!("Act on each reply only for the question in its `answers`, and leave {} open", open.join(", "));
     } else if !thread.conversation.outbox.failures.is_empty() {
@@ -96,6 +135,9 @@ fn what_to_do(response: &Response, thread: &SessionThread) -> String {
                 "The post is queued and goes out by itself or with your next msg command, so do not repeat it"
             }
             Outcome::Timeout if response.could_not_read => "The thread could not be read, which is not a yes",
+            Outcome::Timeout if !open.is_empty() && response.listener == Listener::Watch => {
+                "No reply yet, which is not a yes: the question stays open, so leave what depends on it and do other work"
+            }
             Outcome::Timeout if !open.is_empty() => {
                 "No reply, which is not a yes: take the default only if it is reversible, and do other work"
             }

@@ -52,7 +52,7 @@ fn left_behind(store: &ThreadStore, caller: &Caller, is_opening: bool) -> Option
     };
     let can_be_taken = |thread: &SessionThread| {
         thread.owner.worktree == caller.owner.worktree
-            && (!thread.status.is_closed() || thread.unread().next().is_some())
+            && (!thread.status.is_closed() || !thread.undelivered().is_empty())
             && (was_cleared(&thread.owner) || (is_opening && has_exited(&thread.owner)))
     };
     let threads = store.files.list().into_iter().filter_map(|(key, _)| match key {

@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 use serde_json::{Value, json};
 
+use super::handover::Handover;
 use super::outcome::Outcome;
 use crate::msg::protocol::inbox::{Reply, ReplyKind};
 use crate::msg::protocol::session_thread::SessionThread;
@@ -13,7 +14,7 @@ pub struct Response {
     pub outcome: Outcome,
     /// The session's thread as it is just before the replies count as read.
     pub thread: Option<SessionThread>,
-    pub replies: Vec<Reply>,
+    pub handover: Handover,
     pub thread_url: Option<String>,
     /// The number of the question that the command asked.
     pub question: Option<u32>,
@@ -48,7 +49,7 @@ impl Response {
         Self {
             outcome,
             thread: None,
-            replies: Vec::new(),
+            handover: Handover::default(),
             thread_url: None,
             question: None,
             problems: Vec::new(),
@@ -69,13 +70,19 @@ impl Response {
             "ok": true,
             "command": command,
             "outcome": self.outcome,
-            "replies": Vec::from_iter(self.replies.iter().map(|reply| self.reply_to_json(reply))),
+            "replies": Vec::from_iter(self.handover.replies.iter().map(|reply| self.reply_to_json(reply))),
             "next_wake_s": if is_final { None } else { self.thread.as_ref().map(SessionThread::sleep_seconds) },
             "thread_url": self.thread_url,
             "next": next,
             "problem": if self.problems.is_empty() { None } else { Some(self.problems.join("\n")) },
             "owner": self.holder,
         });
+        if self.handover.left > 0 {
+            json["unread"] = self.handover.left.into();
+        }
+        if self.handover.is_last_cut {
+            json["replies"][self.handover.replies.len() - 1]["continues"] = true.into();
+        }
         if let Some(number) = self.question {
             json["question"] = number.into();
         }
@@ -97,12 +104,14 @@ impl Response {
             "text": reply.text,
             "at": Stamp::of(clock::from_millis(reply.at)),
             "answers": reply.answers.as_ref().map(|question| &question.text),
+            "replying_to": reply.replying_to,
             "attachments": reply.attachments,
         });
         let flags = [
             ("before_question", reply.before_question),
             ("ambiguous", reply.ambiguous),
             ("stale", self.is_stale(reply)),
+            ("repeat", reply.is_repeat),
         ];
         for (flag, is_set) in flags {
             if is_set {

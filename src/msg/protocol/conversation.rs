@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use serde_json::Value;
 
 use super::absence::{AbsenceState, Context};
-use super::ids::AbsenceId;
+use super::ids::{AbsenceId, MessageId};
 use super::outbox::{Attempt, AttemptResult, Outbox, remember};
-use super::types::{Address, Cursor, Message};
+use super::types::{Address, Cursor, Message, Millis};
 use crate::sys::error::Error;
 
 /// How many of the watch's reports a thread remembers, so that a restarted watch repeats none.
@@ -52,6 +52,11 @@ pub struct Conversation {
     pub pending: VecDeque<Inbound>,
     /// The ids of the watch's last reports.
     pub reported: VecDeque<String>,
+    /// The human's last message that has been dealt with here, and when that was.
+    pub last_heard: MessageId,
+    pub last_heard_at: Millis,
+    /// When a post here last said that no session is at work.
+    pub all_done_at: Millis,
 }
 
 /// A message from the human, with the way in which it reached the thread.
@@ -76,28 +81,6 @@ pub enum Via {
     All,
 }
 
-/// Something that the watch has to tell the phone.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Report {
-    /// A thread posts each id once.
-    pub id: String,
-    pub text: String,
-    pub tone: Tone,
-    /// The session's own last words, which it may have posted itself.
-    pub words: Option<String>,
-}
-
-/// How much a report asks of the human.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Tone {
-    Silent,
-    Notify,
-    /// It notifies and invites a reply, so a plain "yes" after it does not answer an earlier question.
-    InvitesReply,
-    /// The session's words become a numbered question.
-    Question,
-}
-
 impl Conversation {
     /// Whether that absence is over for this thread, which has since seen another begin.
     pub fn is_stale(&self, absence: &AbsenceId) -> bool {
@@ -115,6 +98,11 @@ impl Conversation {
             remember(&mut self.reported, id.into(), REMEMBERED_REPORTS);
         }
         is_new
+    }
+
+    pub(super) fn note_heard(&mut self, message: &Message, now: Millis) {
+        self.last_heard = message.id.clone().max(std::mem::take(&mut self.last_heard));
+        self.last_heard_at = now;
     }
 
     pub(super) fn add_pending(&mut self, message: Message) {

@@ -2,6 +2,7 @@
 
 use super::phone_command::HELP;
 use super::questions::Ask;
+use super::styled_text::{StyledText, TextStyle};
 use super::types::Post;
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::text;
@@ -11,6 +12,15 @@ pub const SENTINEL: &str = "🤖";
 /// Slack splits a post at about 4,000 characters, and its later parts would lack the sentinel.
 const PART: usize = 3400;
 const MAX_CHARACTERS: usize = 40_000;
+/// A session's words are posted whole up to this many characters.
+const WHOLE_CHARACTERS: usize = 3000;
+/// How much of longer words is shown at their beginning and at their end.
+const KEPT_CHARACTERS: (usize, usize) = (1600, 1000);
+/// How much of a session's words is stored for `more`.
+const STORABLE_CHARACTERS: usize = 100_000;
+
+/// Where a text is best cut, in order.
+const GAPS: [char; 2] = ['\n', ' '];
 
 pub fn has_sentinel(text: &str) -> bool {
     text.trim_start().starts_with(SENTINEL)
@@ -18,8 +28,7 @@ pub fn has_sentinel(text: &str) -> bool {
 
 /// An agent's words, less what no phone can show: terminal escapes, control characters and blank lines at either end.
 pub fn clean(raw: &str) -> Result<String> {
-    let visible = without_escapes(raw).replace("\r\n", "\n").replace('\r', "\n");
-    let words = visible.split('\t').map(text::lines).collect::<Vec<_>>().join("\t");
+    let words = visible(raw);
     let words = words.trim_end().trim_start_matches('\n');
     match words.chars().count() {
         0 => Err(Error::new(ErrorCode::InvalidText, "the text is empty", "Say something, or leave it out.")),
@@ -30,6 +39,12 @@ pub fn clean(raw: &str) -> Result<String> {
             "Send a summary and a file's path.",
         )),
     }
+}
+
+/// Removes terminal escapes and control characters.
+pub fn visible(raw: &str) -> String {
+    let words = without_escapes(raw).replace("\r\n", "\n").replace('\r', "\n");
+    words.split('\t').map(text::lines).collect::<Vec<_>>().join("\t")
 }
 
 /// Removes terminal escapes. An escape that never ends loses only its first character, so that it cannot hide the words after it.
@@ -57,10 +72,58 @@ pub fn short(words: &str) -> String {
     text::one_line(words, 300)
 }
 
-/// A label without its branch, for a lock screen.
+/// A label without its branch.
 pub fn name(label: &str) -> String {
     let without = |(name, rest): (&str, &str)| Some(format!("{name}{}", rest.split_once(')')?.1));
     label.split_once(" (").and_then(without).unwrap_or_else(|| label.into())
+}
+
+pub fn is_too_long(words: &StyledText) -> bool {
+    words.text.chars().nth(WHOLE_CHARACTERS).is_some()
+}
+
+/// The words whole or, if they are too long, their beginning and their end.
+pub fn shortened(words: &StyledText) -> StyledText {
+    if is_too_long(words) {
+        without_middle(words, KEPT_CHARACTERS, ". Reply more for all of it")
+    } else {
+        words.clone()
+    }
+}
+
+pub fn at_most_storable(words: &StyledText) -> StyledText {
+    let half = STORABLE_CHARACTERS / 2;
+    if words.text.chars().nth(STORABLE_CHARACTERS).is_some() {
+        without_middle(words, (half, half), "")
+    } else {
+        words.clone()
+    }
+}
+
+/// Keeps about that many characters at either end, and cuts between lines or words if it can.
+fn without_middle(words: &StyledText, (first, last): (usize, usize), advice: &str) -> StyledText {
+    let text = &words.text;
+    let head_limit = text.char_indices().nth(first).map_or(text.len(), |(at, _)| at);
+    let tail_limit = text.char_indices().nth_back(last).map_or(0, |(at, _)| at);
+    let head_end = GAPS.iter().find_map(|&gap| text[..head_limit].rfind(gap).filter(|at| head_limit - at < 400));
+    let tail_start = GAPS.iter().find_map(|&gap| text[tail_limit..].find(gap).filter(|&at| at < 300));
+    let head_end = text[..head_end.unwrap_or(head_limit)].trim_end().len();
+    let tail_start = text.len() - text[tail_limit + tail_start.unwrap_or(0)..].trim_start_matches(GAPS).len();
+    let mut kept = words.slice(0..head_end);
+    kept.push(&format!("\n\n[… {} characters are left out{advice}.]\n\n", text[head_end..tail_start].chars().count()));
+    kept.append(&words.slice(tail_start..text.len()));
+    kept
+}
+
+/// Whether the first line can stand for the words on a lock screen. A heading, a list or code cannot.
+pub fn starts_with_sentence(words: &StyledText) -> bool {
+    let first_line = words.text.lines().next().unwrap_or_default();
+    let is_heading_or_code = match words.pieces().first() {
+        Some((_, Some(TextStyle::CodeBlock))) => true,
+        Some((text, Some(TextStyle::Bold))) => *text == first_line && !text.ends_with(['.', '!', '?']),
+        _ => false,
+    };
+    !is_heading_or_code && !first_line.starts_with('•')
 }
 
 pub fn header(label: &str, task: Option<&str>) -> String {
@@ -69,7 +132,7 @@ pub fn header(label: &str, task: Option<&str>) -> String {
 }
 
 pub fn question(label: &str, number: u32, ask: &Ask) -> String {
-    let mut post = format!("{} Q{number}: {}", name(label), ask.text);
+    let mut post = format!("{label} Q{number}: {}", ask.text);
     if let Some(default) = &ask.default {
         post += &format!(" (default: {default})");
     }
@@ -80,7 +143,12 @@ pub fn question(label: &str, number: u32, ask: &Ask) -> String {
 }
 
 /// Splits `text` into posts that each start with the sentinel. Only the last one can notify.
-pub fn posts(mut text: &str, notify: bool) -> Vec<Post> {
+pub fn posts(text: &str, notify: bool) -> Vec<Post> {
+    styled_posts(&text.into(), notify)
+}
+
+pub fn styled_posts(whole: &StyledText, notify: bool) -> Vec<Post> {
+    let mut text = &*whole.text;
     let mut posts = Vec::new();
     while !text.is_empty() {
         let mut length = 0;
@@ -90,14 +158,20 @@ pub fn posts(mut text: &str, notify: bool) -> Vec<Post> {
             length > PART
         };
         let end = text.char_indices().find(is_over).map_or(text.len(), |(limit, _)| {
-            ['\n', ' ']
-                .iter()
+            GAPS.iter()
                 .find_map(|&gap| text[..limit].rfind(gap).filter(|&at| at > limit / 2))
                 .map_or(limit, |at| at + 1)
         });
-        let part;
-        (part, text) = text.split_at(end);
-        posts.push(Post { text: format!("{SENTINEL} {part}"), notify: notify && text.is_empty(), options: Vec::new() });
+        let start = whole.text.len() - text.len();
+        let mut part = StyledText::from(&*format!("{SENTINEL} "));
+        part.append(&whole.slice(start..start + end));
+        text = &text[end..];
+        posts.push(Post {
+            text: part.text,
+            styles: part.styles,
+            notify: notify && text.is_empty(),
+            options: Vec::new(),
+        });
     }
     posts
 }

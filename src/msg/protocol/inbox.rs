@@ -1,8 +1,16 @@
 //! What the human has said to a session, from when it is matched to a question until the agent has read it.
 
+use std::collections::VecDeque;
+
 use super::conversation::Inbound;
 use super::ids::{AbsenceId, MessageId};
+use super::outbox::remember;
 use super::types::Millis;
+
+/// Replies that come within this time of a wake cause no second one.
+const ONE_WAKE_WITHIN: Millis = 5000;
+const REMEMBERED_DELIVERIES: usize = 200;
+const REMEMBERED_CHARACTERS: usize = 4000;
 
 /// A message from the human as the agent gets it.
 #[derive(Debug, Clone, PartialEq)]
@@ -19,6 +27,23 @@ pub struct Reply {
     pub before_question: bool,
     /// More than one post was waiting for a reply, so a "yes" here is no yes to any one of them.
     pub ambiguous: bool,
+    /// The start of the post that the human was looking at.
+    pub replying_to: Option<String>,
+    /// It was written while a dialog was open, so a "yes" here may be meant for a call that was then declined.
+    pub was_at_dialog: bool,
+    /// It has been printed, but perhaps to nobody.
+    pub is_repeat: bool,
+}
+
+/// A reply that the agent has been given.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Delivery {
+    /// When the human wrote it.
+    pub at: Millis,
+    pub read_at: Millis,
+    pub text: String,
+    /// Whether it only steers the session, as `pause` does, and so says nothing to it.
+    pub is_command: bool,
 }
 
 /// The question that a reply answers.
@@ -58,7 +83,7 @@ pub struct Inbox {
     pub held: Vec<Reply>,
     /// A change of pace that the agent has not been told of.
     pub new_pace: Option<Pace>,
-    /// This rises with each reply, so that the unread flag changes and the host wakes the session again.
+    /// This rises with new replies, so that the unread flag changes and the host wakes the session again.
     pub serial: u64,
     /// Since when a reply of this absence has been ready and unread.
     pub unread_since: Option<Millis>,
@@ -66,6 +91,10 @@ pub struct Inbox {
     pub is_delay_explained: bool,
     /// The value of the unread flag for which the session's host was last asked to wake it.
     pub woken_for: String,
+    /// When `serial` last rose for a reply.
+    pub woken_at: Millis,
+    /// What the agent has been given in this absence.
+    pub delivered: VecDeque<Delivery>,
 }
 
 impl ReplyKind {
@@ -89,6 +118,9 @@ impl Reply {
             attachments: message.attachments.clone(),
             before_question: false,
             ambiguous: false,
+            replying_to: None,
+            was_at_dialog: false,
+            is_repeat: false,
         }
     }
 }
@@ -101,14 +133,34 @@ impl Inbox {
     /// Makes a reply ready for the agent. Only a reply of the `current` absence wakes the session.
     pub(super) fn add_ready(&mut self, reply: Reply, current: &AbsenceId, now: Millis) {
         if reply.absence == *current {
-            self.serial += 1;
-            self.unread_since.get_or_insert(now);
+            self.wake(now);
         }
         // A "no" in the thread can be read after a later "yes" in the main chat, and the human's last word must be last.
         let was_written_later =
             |other: &&Reply| other.kind == ReplyKind::Text && reply.kind == ReplyKind::Text && other.id > reply.id;
         let later_count = self.ready.iter().rev().take_while(was_written_later).count();
         self.ready.insert(self.ready.len() - later_count, reply);
+    }
+
+    /// Changes the unread flag, unless the session has just been woken and will find this reply with the others.
+    pub(super) fn wake(&mut self, now: Millis) {
+        if self.unread_since.is_none() || (now - self.woken_at).abs() >= ONE_WAKE_WITHIN {
+            self.serial += 1;
+            self.woken_at = now;
+        }
+        self.unread_since.get_or_insert(now);
+    }
+
+    pub(super) fn note_delivery(&mut self, reply: &Reply, now: Millis) {
+        let text = reply.text.chars().take(REMEMBERED_CHARACTERS).collect();
+        let is_command = !matches!(reply.kind, ReplyKind::Text | ReplyKind::Switch);
+        remember(&mut self.delivered, Delivery { at: reply.at, read_at: now, text, is_command }, REMEMBERED_DELIVERIES);
+    }
+
+    /// Whether the agent was given words, and whether it was given a command, after that time.
+    pub(super) fn read_since(&self, time: Millis) -> (bool, bool) {
+        let read = || self.delivered.iter().filter(|it| it.read_at > time);
+        (read().any(|it| !it.is_command), read().any(|it| it.is_command))
     }
 
     pub(super) fn release_held(&mut self, current: &AbsenceId, now: Millis) {

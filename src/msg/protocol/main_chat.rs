@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 
 use super::absence::Context;
-use super::conversation::{Conversation, Inbound, Progress, Report, Thread, Tone};
+use super::conversation::{Conversation, Inbound, Progress, Thread};
 use super::format;
 use super::ids::{AbsenceId, ThreadId};
 use super::inbox::{Reply, ReplyKind};
-use super::outbox::{Attempt, AttemptResult, Author, Fate, Role, remember};
+use super::outbox::{Attempt, AttemptResult, Author, Fate, QueuedPost, Role, remember};
+use super::report::{Content, Report};
 use super::session_thread::SessionThread;
+use super::styled_text::StyledText;
 use super::types::{Address, Cursor, Destination, Failure, Message, Source};
 use crate::sys::text;
 
@@ -19,7 +21,7 @@ const REMEMBERED_OWN_POSTS: usize = 100;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct MainChat {
     pub conversation: Conversation,
-    /// The messages of this absence that reached no session. The brief shows them.
+    /// The messages of this absence that reached no session, unless the phone has been told so. The brief shows them.
     pub unrouted: Vec<Reply>,
     /// The last posts of afkswitch's that were read back here, from this machine or another. The text of each is only
     /// the tag that ends it, and is empty unless the post opened a thread.
@@ -80,7 +82,7 @@ impl MainChat {
         let notice = format!(
             "{}: the record of this thread was damaged. Replies here are still heard, but a pause, an open question or an \
              unread reply from before is lost. Say it again if it still matters.",
-            backup.label
+            thread.name()
         );
         thread.conversation.outbox.add(format::posts(&notice, true), Role::Alert, Author::Earlier);
         Some(thread)
@@ -108,24 +110,43 @@ impl MainChat {
     /// Removes the first pending message, once every thread that it is for has stored it.
     pub fn finish_routing(&mut self, answer: Option<&str>, is_unrouted: bool, context: &Context) {
         let Some(inbound) = self.conversation.pending.pop_front() else { return };
+        self.conversation.note_heard(&inbound.message, context.now);
         if is_unrouted {
             self.unrouted.push(Reply::new(&inbound, ReplyKind::Text));
         }
         if let Some(answer) = answer
             && context.is_away()
         {
-            self.conversation.outbox.add_notice(answer);
+            for post in format::posts(answer, false) {
+                let post = QueuedPost::new(post, Role::Notice, Author::Earlier).about(inbound.message.id.as_str());
+                self.conversation.outbox.queue.push_back(post);
+            }
         }
     }
 
-    /// Queues a report of the watch's, unless it has been queued before.
-    pub fn report(&mut self, report: &Report, context: &Context) {
-        if context.is_away() && self.conversation.remember_report(&report.id) {
-            let role =
-                if matches!(report.tone, Tone::InvitesReply | Tone::Question) { Role::Alert } else { Role::Notice };
-            let posts = format::posts(&report.text, report.tone != Tone::Silent);
-            self.conversation.outbox.add(posts, role, Author::Earlier);
+    /// Queues a report of the watch's, unless it has been queued before. `name` is that of the session that it is about.
+    /// A session is reported here if it has chosen another transport, where replies to it belong.
+    pub fn report(&mut self, report: &Report, name: &str, context: &Context) {
+        if !context.is_away() || !self.conversation.remember_report(&report.id) {
+            return;
         }
+        let (lead, words, is_wanted) = match &report.content {
+            Content::Text(text) => (text.clone(), StyledText::default(), true),
+            Content::Turn(turn) if turn.asks => (format!("{name} asks: "), turn.words.clone(), true),
+            Content::Turn(turn) => (format!("{name} finished: "), turn.words.clone(), turn.is_last_at_work),
+            Content::Dialog(dialog) => {
+                (format!("{name} is waiting: {}.\n", dialog.title), dialog.subject.clone(), true)
+            }
+            Content::Questions(asks, _) => {
+                let texts: Vec<_> = asks.iter().map(|ask| &*ask.text).collect();
+                (format!("{name} asks: "), StyledText::from(&*texts.join("\n")), true)
+            }
+        };
+        let mut text = StyledText::from(if words.is_empty() { lead.trim_end_matches([':', ' ', '\n']) } else { &lead });
+        text.append(&words);
+        let rings = is_wanted && !report.is_quiet;
+        let role = if rings { Role::Alert } else { Role::Notice };
+        self.conversation.outbox.add(format::styled_posts(&text, rings), role, Author::Earlier);
     }
 }
 
@@ -162,7 +183,11 @@ impl Thread for MainChat {
                 conversation.outbox.add_failure_notice(&queued, "afkswitch", &error);
                 Progress::Continue
             }
-            Fate::Arrived { .. } | Fate::NotFound | Fate::Repeated(_) | Fate::Dropped { .. } => Progress::Continue,
+            Fate::Arrived { queued, .. } => {
+                self.unrouted.retain(|reply| Some(reply.id.as_str()) != queued.about.as_deref());
+                Progress::Continue
+            }
+            Fate::NotFound | Fate::Repeated(_) | Fate::Dropped { .. } => Progress::Continue,
             Fate::Delayed => Progress::Delayed,
             Fate::NeedsToolCall(call) => Progress::NeedsToolCall(call),
             Fate::ThreadGone => Progress::Failed(Failure::ThreadGone.into()),

@@ -13,16 +13,21 @@
 
 pub mod absence;
 pub mod conversation;
+pub mod dialog;
 pub mod format;
 pub mod ids;
 pub mod inbox;
 pub mod main_chat;
 mod matching;
+mod names;
 pub mod outbox;
 pub mod phone_command;
 pub mod questions;
+mod quotes;
+pub mod report;
 pub mod routing;
 pub mod session_thread;
+pub mod styled_text;
 #[cfg(test)]
 mod tests;
 pub mod types;

@@ -16,6 +16,8 @@ use crate::sys::text;
 
 /// How many posts are remembered, so that a quote of one can be recognized.
 const REMEMBERED_POSTS: usize = 200;
+/// How many characters of a post a reply to it carries.
+const START_CHARACTERS: usize = 200;
 const REMEMBERED_HEADERS: usize = 5;
 /// How long a post whose confirmation was lost gets to show up, before we believe that it never will.
 pub const ARRIVAL_TIME: Millis = 3000;
@@ -62,6 +64,11 @@ pub struct QueuedPost {
     /// How often it has been sent again after an attempt whose result was not known.
     pub repeats: u8,
     pub author: Author,
+    /// The id of the watch's report that it comes from or, in the main chat, of the message that it answers.
+    pub about: Option<String>,
+    /// Once it has arrived, a plain reply no longer answers a question with a lower number than this. An alert without
+    /// this overtakes every question.
+    pub overtakes_below: Option<u32>,
 }
 
 /// A post that the phone has.
@@ -69,6 +76,9 @@ pub struct QueuedPost {
 pub struct SentPost {
     pub id: MessageId,
     pub role: Role,
+    /// Its first characters. They are not known of a post that an older release sent.
+    pub start: Option<String>,
+    pub about: Option<String>,
 }
 
 /// A thread's posts.
@@ -110,7 +120,7 @@ pub(super) enum Fate {
     /// It did not arrive, and can be sent again at once.
     NotFound,
     /// It may have arrived, and will be sent again with a note that says so.
-    Repeated(Role),
+    Repeated(QueuedPost),
     /// It has left the queue without a confirmation.
     Dropped {
         queued: QueuedPost,
@@ -134,9 +144,28 @@ impl Role {
     }
 }
 
+impl SentPost {
+    pub fn new(id: MessageId, role: Role, post: &Post) -> Self {
+        Self { start: Some(post.text.chars().take(START_CHARACTERS).collect()), ..Self::unknown(id, role) }
+    }
+
+    /// A post whose words are not known.
+    pub fn unknown(id: MessageId, role: Role) -> Self {
+        Self { id, role, start: None, about: None }
+    }
+}
+
 impl QueuedPost {
     pub fn new(post: Post, role: Role, author: Author) -> Self {
-        Self { post, role, tried_at: None, repeats: 0, author }
+        Self { post, role, tried_at: None, repeats: 0, author, about: None, overtakes_below: None }
+    }
+
+    pub(super) fn about(self, report: &str) -> Self {
+        Self { about: Some(report.into()), ..self }
+    }
+
+    pub(super) fn overtaking_below(self, number: u32) -> Self {
+        Self { overtakes_below: Some(number), ..self }
     }
 
     pub(super) fn is_failure_notice(&self) -> bool {
@@ -147,6 +176,12 @@ impl QueuedPost {
 impl Outbox {
     pub fn has_queued(&self) -> bool {
         !self.queue.is_empty()
+    }
+
+    /// Whether a question, or a post about a dialog or a failure, is queued.
+    pub fn has_urgent(&self) -> bool {
+        let is_call_for_help = |queued: &QueuedPost| queued.role == Role::Alert && queued.overtakes_below.is_none();
+        self.queue.iter().any(|queued| matches!(queued.role, Role::Question(_)) || is_call_for_help(queued))
     }
 
     /// The post that is on its way, or whose fate is not known.
@@ -167,15 +202,21 @@ impl Outbox {
         self.sent.iter().find(|sent| sent.id == *id)
     }
 
+    /// The posts that the phone showed when that message was written, the latest first.
+    pub fn sent_before(&self, id: &MessageId) -> impl Iterator<Item = &SentPost> {
+        let id = id.clone();
+        self.sent.iter().rev().filter(move |sent| sent.id < id)
+    }
+
     pub fn last_sent_id(&self) -> Option<&MessageId> {
         self.sent.back().map(|sent| &sent.id)
     }
 
-    pub fn record_sent(&mut self, id: MessageId, role: Role) {
-        if role == Role::Header {
-            remember(&mut self.headers, id.clone(), REMEMBERED_HEADERS);
+    pub fn record_sent(&mut self, sent: SentPost) {
+        if sent.role == Role::Header {
+            remember(&mut self.headers, sent.id.clone(), REMEMBERED_HEADERS);
         }
-        remember(&mut self.sent, SentPost { id, role }, REMEMBERED_POSTS);
+        remember(&mut self.sent, sent, REMEMBERED_POSTS);
     }
 
     pub(super) fn add(&mut self, posts: Vec<Post>, role: Role, author: Author) {
@@ -210,9 +251,9 @@ impl Outbox {
         }
     }
 
-    /// Queues the removal of a question's buttons. A long question is several posts, and the last has the buttons.
-    pub(super) fn remove_buttons(&mut self, number: u32) {
-        if let Some(last_part) = self.sent.iter().rfind(|sent| sent.role == Role::Question(number)) {
+    /// Queues the removal of a post's buttons. A long text is several posts, and the last has the buttons.
+    pub(super) fn remove_buttons(&mut self, is_part: impl Fn(&SentPost) -> bool) {
+        if let Some(last_part) = self.sent.iter().rfind(|sent| is_part(sent)) {
             self.actions.push(BestEffortAction::RemoveButtons(last_part.id.clone()));
         }
     }
@@ -285,7 +326,10 @@ impl Outbox {
             absence.first_post = Some(posted.id.clone());
         }
         let queued = self.take_first();
-        self.record_sent(posted.id.clone(), queued.role);
+        self.record_sent(SentPost {
+            about: queued.about.clone(),
+            ..SentPost::new(posted.id.clone(), queued.role, &queued.post)
+        });
         Fate::Arrived { queued, posted }
     }
 
@@ -321,14 +365,14 @@ impl Outbox {
                     queued.post.text += REPEAT_NOTE;
                 }
                 // The human may have seen the first copy, so no later error takes this post back.
-                let role = queued.role;
+                let first_try = queued.clone();
                 self.queue.push_front(QueuedPost {
                     tried_at: None,
                     repeats: queued.repeats + 1,
                     author: Author::Earlier,
                     ..queued
                 });
-                Fate::Repeated(role)
+                Fate::Repeated(first_try)
             }
             Failure::Refused(error) => self.drop_first(error, false),
             Failure::Unknowable(error) => self.drop_first(error, true),

@@ -4,6 +4,9 @@ use super::types::Message;
 
 pub const HELP: &str = "Commands: pause, resume, status, log, end, switch to <task>, faster, slower, stop, help.";
 
+/// A word after one of these is a command even where it could be an answer. Slack keeps the slash for itself.
+const COMMAND_SIGNS: [char; 2] = ['/', '!'];
+
 /// A reply that steers a session, or asks afkswitch itself for something.
 #[derive(Debug, Clone, PartialEq)]
 pub enum PhoneCommand {
@@ -18,6 +21,10 @@ pub enum PhoneCommand {
     Faster,
     Slower,
     Help,
+    /// Decline a dialog. It is a command only where there is one.
+    Skip,
+    /// Post all of a message that was cut. It is a command only where there is one.
+    More,
 }
 
 impl PhoneCommand {
@@ -31,7 +38,7 @@ impl PhoneCommand {
     /// Only a whole reply is a command: "Pause." is one, and "stop the server" is not.
     fn parse(reply: &str) -> Option<Self> {
         let reply = bare(reply);
-        let (first, rest) = first_word(reply.strip_prefix('/').unwrap_or(reply));
+        let (first, rest) = first_word(reply.strip_prefix(COMMAND_SIGNS).unwrap_or(reply));
         // Telegram's menu adds the bot's name, as in "/help@afk_bot".
         let first = match first.split_once('@') {
             Some((word, _)) if reply.starts_with('/') => word,
@@ -52,6 +59,8 @@ impl PhoneCommand {
                 ["faster"] => Self::Faster,
                 ["slower"] => Self::Slower,
                 ["help"] => Self::Help,
+                ["skip"] => Self::Skip,
+                ["more"] => Self::More,
                 _ => return None,
             },
         })
@@ -62,9 +71,14 @@ impl PhoneCommand {
         matches!(self, Self::Status | Self::Log | Self::Help)
     }
 
+    /// Whether it is not worth a line in the brief if it reaches no session.
+    pub fn is_of_no_use_later(&self) -> bool {
+        !matches!(self, Self::Stop | Self::Pause | Self::Switch(_) | Self::Skip | Self::More)
+    }
+
     /// Whether `reply`, which is this command, could as well be an answer that quotes `question`.
     pub fn could_answer(&self, reply: &str, question: &str) -> bool {
-        let is_certain = matches!(self, Self::Pause | Self::End | Self::Stop) || bare(reply).starts_with('/');
+        let is_certain = matches!(self, Self::Pause | Self::End | Self::Stop) || bare(reply).starts_with(COMMAND_SIGNS);
         !is_certain && spaced(question).contains(&spaced(bare(reply)))
     }
 }
@@ -98,9 +112,13 @@ pub fn numbered(reply: &str) -> Option<(u32, &str)> {
 
 /// "q1 yes, q2 no" is two replies. Anything else is one.
 pub fn split_answers(reply: &str) -> Vec<&str> {
+    // Only the start of a piece is looked at, so that the time does not grow with the square of the reply's length.
+    let has_answer = |text: &str| {
+        let end = text.char_indices().nth(64).map_or(text.len(), |(end, _)| end);
+        numbered(&text[..end]).is_some_and(|(_, words)| !words.is_empty())
+    };
     let (mut pieces, mut start) = (Vec::new(), 0);
     for (at, _) in reply.match_indices(['\n', ',', ';', '.']) {
-        let has_answer = |text| numbered(text).is_some_and(|(_, words)| !words.is_empty());
         if has_answer(&reply[start..at]) && has_answer(&reply[at + 1..]) {
             pieces.push(reply[start..at].trim());
             start = at + 1;
@@ -133,6 +151,9 @@ mod tests {
             ("@U0BOT: `stop`!", Stop),
             ("```\nresume\n```", Resume),
             ("/log", Log),
+            ("!log", Log),
+            ("Skip.", Skip),
+            ("more", More),
             ("/help@afk_bot", Help),
             ("/switch to `make docs`", Switch("`make docs`".into())),
         ];

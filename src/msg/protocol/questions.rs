@@ -23,6 +23,8 @@ pub struct Question {
     pub origin: Origin,
     /// The absence in which it was asked.
     pub absence: AbsenceId,
+    /// When it was asked. For a closing question, that is when its turn ended.
+    pub asked_at: Millis,
     pub posting: Posting,
     pub state: QuestionState,
     /// The first later post that a plain reply may be meant for instead.
@@ -34,8 +36,8 @@ pub struct Question {
 pub enum Origin {
     /// The agent ran `msg ask`.
     Asked,
-    /// The watch made it from the last words of a turn.
-    LastWords,
+    /// The watch made it, from the last words of a turn or from a dialog.
+    Watch,
 }
 
 /// Whether the phone shows a question.
@@ -131,7 +133,7 @@ impl Question {
 
 impl Questions {
     /// Adds an open question, and returns its number.
-    pub fn add(&mut self, ask: Ask, origin: Origin, absence: AbsenceId) -> u32 {
+    pub fn add(&mut self, ask: Ask, origin: Origin, absence: AbsenceId, asked_at: Millis) -> u32 {
         self.last_number += 1;
         let number = self.last_number;
         self.list.retain(|old| old.is_open() || number - old.number <= REMEMBERED);
@@ -140,6 +142,7 @@ impl Questions {
             ask,
             origin,
             absence,
+            asked_at,
             posting: Posting::Queued,
             state: QuestionState::Open,
             superseded_by: None,
@@ -170,10 +173,21 @@ impl Questions {
         let has_current = self.list.iter().any(|it| it.absence == *current && it.is_before(&message.id));
         let was_open = |question: &&Question| {
             question.was_unanswered_at(&message.id)
-                && question.expired_at().is_none_or(|expired_at| message.at <= expired_at)
+                && !self.had_expired(question, message)
                 && (question.absence == *current || !has_current)
         };
         self.list.iter().filter(was_open).collect()
+    }
+
+    /// If the next closing question ended this one, the human can know that only once the phone shows it.
+    fn had_expired(&self, question: &Question, message: &Message) -> bool {
+        let Some(at) = question.expired_at() else { return false };
+        let is_successor =
+            |it: &&Question| it.origin == Origin::Watch && it.asked_at == at && it.number > question.number;
+        match self.list.iter().find(is_successor) {
+            Some(successor) => successor.is_before(&message.id) || self.had_expired(successor, message),
+            None => message.at > at,
+        }
     }
 
     /// Forgets a question whose post failed, unless an earlier try of it may be on the phone.
@@ -181,9 +195,17 @@ impl Questions {
         self.list.retain(|question| question.number != number || question.place().is_some());
     }
 
+    /// Opens again what this message answered, because the human has changed it.
+    pub(super) fn undo_answer(&mut self, by: &MessageId) {
+        for question in self.list.iter_mut().filter(|question| question.answered_by() == Some(by)) {
+            question.state = question.expired_at().map_or(QuestionState::Open, |at| QuestionState::Expired { at });
+        }
+    }
+
     /// Notes that a plain reply after this post may be meant for it, and not for a question that is on the phone.
-    pub(super) fn supersede(&mut self, by: &MessageId) {
-        for question in &mut self.list {
+    /// Questions with the number `below` or a higher one are left alone.
+    pub(super) fn supersede(&mut self, by: &MessageId, below: u32) {
+        for question in self.list.iter_mut().filter(|question| question.number < below) {
             if question.superseded_by.is_none() && question.place().is_some() {
                 question.superseded_by = Some(by.clone());
             }

@@ -3,10 +3,14 @@
 use serde_json::Value;
 
 use super::ids::{MessageId, ThreadId};
+use super::styled_text::{StyledRange, StyledText};
 use crate::sys::error::{Error, ErrorCode};
 
 /// Unix time in milliseconds.
 pub type Millis = i64;
+
+/// Ends the new words of an edited message, for an agent that has already read the old ones.
+pub const EDITED: &str = " [edited]";
 
 /// Where a thread's posts go.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -20,10 +24,17 @@ pub struct Address {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Post {
     pub text: String,
+    pub styles: Vec<StyledRange>,
     /// Whether the phone should ring.
     pub notify: bool,
     /// The labels of its buttons. The text names them too, for transports that have no buttons.
     pub options: Vec<String>,
+}
+
+impl Post {
+    pub fn styled_text(&self) -> StyledText {
+        StyledText { text: self.text.clone(), styles: self.styles.clone() }
+    }
 }
 
 /// A post, with all that a transport needs to send it or to look for it.
@@ -75,6 +86,10 @@ pub struct Message {
     /// The names or kinds of its attachments.
     pub attachments: Vec<String>,
     pub quotes: Option<MessageId>,
+    /// Whether the phone may have added the quote by itself. Telegram on Android does that in a notification.
+    pub is_quote_doubtful: bool,
+    /// The message that this one gives new words to.
+    pub edit_of: Option<MessageId>,
     pub source: Source,
 }
 

@@ -10,14 +10,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use self::human::Meant;
+use self::human::{GO_AHEAD, Meant, question_key};
 use self::phone::Phone;
 use super::delivery::{self, KnownSessions, RunningSession};
 use super::protocol::absence::Context;
-use super::protocol::conversation::{Report, Tone};
 use super::protocol::ids::MessageId;
 use super::protocol::inbox::{Reply, ReplyKind};
 use super::protocol::questions::Ask;
+use super::protocol::report::{ClosingQuestion, Content, FinishedTurn, Report};
 use super::protocol::session_thread::{Owner, SessionThread, Status};
 use super::reader::{self, ReadRequest, Reader};
 use super::store::locked::Locked;
@@ -53,6 +53,7 @@ struct Tally {
     answers: usize,
     ambiguous: usize,
     stale: usize,
+    edits: usize,
     posts: usize,
     answers_without_threads: usize,
 }
@@ -112,9 +113,19 @@ impl<'a> Night<'a> {
         let session = rng.usize(..self.keys.len());
         self.serial += 1;
         let serial = self.serial;
-        let report = |tone, words| Report { id: serial.to_string(), text: "at a dialog".into(), tone, words };
+        let turn = |words: &str, asks: bool| {
+            let question = asks.then(|| ClosingQuestion { sentence: words.into(), text: words.into() });
+            let ended = self.phone.context().now;
+            let turn =
+                FinishedTurn { words: words.into(), asks, question, ended, did_work: true, ..Default::default() };
+            Report { id: serial.to_string(), content: Content::Turn(turn), is_quiet: false }
+        };
         match rng.u8(..100) {
-            0..14 => {
+            0..3 => {
+                let report = turn(&format!("turn {serial} is done. Say yes and I will open a PR."), false);
+                self.post(session, |thread, context| thread.report(&report, context));
+            }
+            3..14 => {
                 let ask =
                     Ask { text: format!("question {serial}?"), default: None, options: vec!["a".into(), "b".into()] };
                 let written_by_then = self.phone.human().written.len();
@@ -130,16 +141,18 @@ impl<'a> Night<'a> {
             26..29 => _ = self.post(session, |thread, context| thread.open(Some(&format!("task {serial}")), context)),
             29..31 => _ = self.post(session, |thread, context| thread.close(None, context)),
             31..33 => {
-                _ = self.post(session, |thread, context| thread.report(&report(Tone::InvitesReply, None), context))
+                let dialog = Report::ringing(serial.to_string(), "at a dialog".into());
+                self.post(session, |thread, context| thread.report(&dialog, context));
             }
-            33..35 => {
-                let question = report(Tone::Question, Some(format!("question {serial}?")));
+            33..37 => {
+                let question = turn(GO_AHEAD, true);
                 self.post(session, |thread, context| thread.report(&question, context));
             }
-            35..42 => _ = self.post(session, |_, _| ()),
+            37..42 => _ = self.post(session, |_, _| ()),
             42..56 => self.read_thread(session),
             56..62 => self.read_main_chat(),
-            62..74 => self.print_replies(session, tally),
+            62..72 => self.print_replies(session, tally),
+            72..74 => self.print_without_being_seen(session, rng),
             74..77 => self.toggle_presence(rng),
             _ => self.phone.let_human_type(),
         }
@@ -174,16 +187,31 @@ impl<'a> Night<'a> {
         let running = |name: &&str| RunningSession {
             owner: Owner { session: Some((*name).into()), ..Owner::default() },
             label: (*name).into(),
+            short_label: (*name).into(),
+            has_module: false,
         };
         let is_watched = self.phone.context().is_watched;
-        self.reader.sessions = if is_watched {
+        let sessions = if is_watched {
             KnownSessions::Running(NAMES[..self.keys.len()].iter().map(running).collect())
         } else {
             KnownSessions::OnlyThreads
         };
+        self.reader.sessions = Box::new(move || sessions.clone());
         self.reader.read_and_store(&ReadRequest::new(ReadTime::Now), &|| ());
-        // The brief shows what reached no session.
+        self.note_unrouted();
+        if is_watched
+            && let Ok(mut chat) = delivery::lock_main_chat(self.store, self.link, &self.reader.cache, Duration::ZERO)
+        {
+            let _ = chat.send_queued(self.link);
+        }
+    }
+
+    /// A message that reached no session is in the brief, unless the phone has been told.
+    fn note_unrouted(&mut self) {
         if let Some(chat) = self.store.read_main_chat(self.link.kind.name).unwrap() {
+            let told =
+                chat.conversation.outbox.sent.into_iter().filter(|it| it.start.as_ref().unwrap().contains("Not sent"));
+            self.delivered.extend(told.filter_map(|post| post.about).map(MessageId::new));
             self.delivered.extend(chat.unrouted.into_iter().map(|reply| reply.id));
         }
     }
@@ -191,18 +219,44 @@ impl<'a> Night<'a> {
     fn print_replies(&mut self, session: usize, tally: &mut Tally) {
         let mut thread = self.lock(session);
         if thread.update(|thread, _| thread.prepare_to_print()).is_ok() {
-            for reply in thread.replies() {
-                self.judge(session, &reply, thread.is_stale(&reply), tally);
+            let mut replies = thread.replies();
+            let edits: Vec<_> =
+                self.phone.human().written.iter().filter_map(|it| Some((it.edit_of.clone()?, it.id.clone()))).collect();
+            for (original, edit) in edits {
+                let count = replies.iter().filter(|reply| reply.id == original || reply.id == edit).count();
+                assert!(count < 2, "an edit did not replace the unread reply: {replies:?}");
             }
-            let _ = thread.update(SessionThread::finish_printing);
+            // The output has room for only so many.
+            if !self.phone.is_calm() {
+                replies.truncate(3);
+            }
+            for reply in &replies {
+                self.judge(session, reply, thread.is_stale(reply), tally);
+            }
+            let _ = thread.update(|thread, context| thread.finish_printing(&replies, context));
         }
+    }
+
+    /// The output goes to the null device, or the host has stopped waiting for it.
+    fn print_without_being_seen(&self, session: usize, rng: &mut fastrand::Rng) {
+        let count = rng.usize(..3);
+        let _ = self.lock(session).update(|thread, _| {
+            thread.prepare_to_print();
+            thread.mark_as_repeats(count);
+        });
     }
 
     fn judge(&mut self, session: usize, reply: &Reply, is_stale: bool, tally: &mut Tally) {
         let (human, is_away) = (self.phone.human(), self.phone.context().is_away());
         let (order, written) =
             human.written.iter().enumerate().find(|(_, it)| it.id == reply.id).expect("a reply that nobody wrote");
-        let answers = reply.answers.as_ref().map(|question| &question.text);
+        let answers = reply.answers.as_ref().map(|it| question_key(NAMES[session], &it.number.to_string(), &it.text));
+        let answers = answers.as_ref();
+        assert!(written.only_for.as_ref().is_none_or(|it| it == NAMES[session]), "{written:?} reached {session}");
+        let edits = human.written.iter().filter(|it| it.edit_of.as_ref() == Some(&reply.id) && reply.text == it.text);
+        for edit in edits {
+            tally.edits += usize::from(self.delivered.insert(edit.id.clone()));
+        }
         match &written.meant {
             Meant::Question { text, is_beyond_doubt: true } if is_away && !is_stale && !self.phone.has_lost("") => {
                 assert_eq!(answers, Some(text), "a plain answer was not taken: {reply:?}")
@@ -242,12 +296,19 @@ impl<'a> Night<'a> {
         }
         let human = self.phone.human();
         for (order, written) in human.written.iter().enumerate() {
-            // A later `pause` or `resume` may be read first, and then stands for both.
-            let is_overruled =
-                written.is_pause_or_resume && human.written[order + 1..].iter().any(|later| later.is_pause_or_resume);
+            // A later `pause` or `resume` may be read first, and then stands for both. Under a watch, a session is not
+            // told of one that changes nothing for it.
+            let has_later = human.written[order + 1..].iter().any(|later| later.is_pause_or_resume);
+            let has_earlier = human.written[..order].iter().any(|earlier| earlier.is_pause_or_resume);
+            let is_overruled = written.is_pause_or_resume && (has_later || (has_earlier && self.phone.has_watch()));
             // Without threads the chat is also a notepad, and what is written there outside an absence is a note.
             let is_note = self.phone.is_exclusive && !written.was_away;
-            assert!(self.delivered.contains(&written.id) || is_overruled || is_note, "lost: {written:?}");
+            // With no watch, a message for a session that is not there may be for another machine.
+            let is_for_nobody = written.only_for.as_deref() == Some("gone");
+            assert!(
+                self.delivered.contains(&written.id) || is_overruled || is_note || is_for_nobody,
+                "lost: {written:?}"
+            );
         }
         tally.written += human.written.len();
         for (said, name) in self.said.iter().zip(NAMES) {
@@ -294,7 +355,7 @@ fn no_answer_goes_to_another_question_no_reply_is_lost_and_no_post_is_out_of_ord
     assert_eq!(failed, [0; 0]);
     println!("{nights} nights: {tally:?}");
     // A protocol that answered nothing, or a night in which nothing happened, would pass the rest.
-    let Tally { written, answers, ambiguous, stale, posts, answers_without_threads } = tally;
-    assert!(answers * 5 > written && ambiguous > 0 && stale > 0 && posts as u64 > nights, "{tally:?}");
+    let Tally { written, answers, ambiguous, stale, edits, posts, answers_without_threads } = tally;
+    assert!(answers * 5 > written && ambiguous > 0 && stale > 0 && edits > 0 && posts as u64 > nights, "{tally:?}");
     assert!(answers_without_threads * 10 > answers, "{tally:?}");
 }

@@ -107,6 +107,14 @@ impl Phone {
         }
     }
 
+    pub fn is_calm(&self) -> bool {
+        self.service().is_calm
+    }
+
+    pub fn has_watch(&self) -> bool {
+        self.service().is_watched
+    }
+
     pub fn let_human_type(&self) {
         let service = &mut *self.service();
         let message = service.message(Source::Typed);
@@ -156,9 +164,7 @@ impl Phone {
             Destination::Thread { label, id } => (label.clone(), Some(id.clone())),
         };
         let thread = if self.is_exclusive { None } else { thread };
-        if !session.is_empty() {
-            self.human().see(&session, thread.clone(), &id, &message.text);
-        }
+        self.human().see(&session, thread.clone(), &id, &message.text);
         service.shown.push(Shown { session, thread, message });
         id.into()
     }

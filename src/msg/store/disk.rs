@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 
 use super::thread_files::{self, FileVersion, SessionKey, ThreadFiles, ThreadKey};
 use super::watch_status::WatchStatus;
-use super::{presence, unread};
+use super::{orders, presence, unread};
 use crate::msg::protocol::absence::Context;
 use crate::msg::protocol::session_thread::SessionThread;
 use crate::msg::protocol::types::Millis;
@@ -75,7 +75,9 @@ impl ThreadFiles for Disk {
         entries.filter_map(describe).collect()
     }
 
-    fn update_unread_flag(&self, key: &SessionKey, thread: &SessionThread) {
+    fn signal_session(&self, key: &SessionKey, thread: &SessionThread) {
+        // A wake at an open dialog would only be queued behind it, so the order comes first.
+        orders::update(&self.dir, thread);
         unread::update_flag(&self.dir, key, thread);
     }
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::format_v2;
 use crate::msg::protocol::absence::AbsenceState;
 use crate::msg::protocol::ids::{AbsenceId, MessageId, ThreadId};
-use crate::msg::protocol::outbox::{Author, QueuedPost, Role};
+use crate::msg::protocol::outbox::{Author, QueuedPost, Role, SentPost};
 use crate::msg::protocol::questions::{Ask, Origin, Posting};
 use crate::msg::protocol::session_thread::{SessionThread, Status};
 use crate::msg::protocol::types::{Address, Millis, Post};
@@ -110,18 +110,19 @@ impl Thread {
         outbox.delay = self.delay;
         outbox.failures = self.failures;
         if let Some(first_post) = self.thread {
-            outbox.record_sent(MessageId::new(first_post), Role::Header);
+            outbox.record_sent(SentPost::unknown(MessageId::new(first_post), Role::Header));
         }
         for old in self.questions {
-            let number = thread.questions.add(Ask { text: old.text, ..Ask::default() }, Origin::Asked, absence.clone());
+            let number =
+                thread.questions.add(Ask { text: old.text, ..Ask::default() }, Origin::Asked, absence.clone(), 0);
             if let (Some(question), Some(id)) = (thread.questions.get_mut(number), old.posted.map(MessageId::new)) {
                 question.posting = Posting::Posted(id.clone());
                 question.superseded_by = old.is_overtaken.then(|| id.clone());
-                outbox.record_sent(id, Role::Question(number));
+                outbox.record_sent(SentPost::unknown(id, Role::Question(number)));
             }
         }
         if self.last_post.as_str() > outbox.last_sent_id().map_or("", MessageId::as_str) {
-            outbox.record_sent(MessageId::new(self.last_post), Role::Milestone);
+            outbox.record_sent(SentPost::unknown(MessageId::new(self.last_post), Role::Milestone));
         }
         for old in self.unsent {
             let role = match old.asks {

@@ -13,7 +13,7 @@ use super::threads::{ThreadStore, rename};
 use crate::msg::protocol::absence::Context;
 use crate::msg::protocol::conversation::{Progress, Thread};
 use crate::msg::protocol::main_chat::MainChat;
-use crate::msg::protocol::outbox::{Attempt, AttemptResult};
+use crate::msg::protocol::outbox::{Attempt, AttemptResult, Outbox};
 use crate::msg::protocol::session_thread::{Owner, SessionThread};
 use crate::msg::protocol::types::Failure;
 use crate::msg::transports::{self, Link};
@@ -74,7 +74,7 @@ impl Storable for SessionThread {
 
     fn after_save(&self, store: &ThreadStore, key: &ThreadKey) {
         if let ThreadKey::Session(key) = key {
-            store.files.update_unread_flag(key, self);
+            store.files.signal_session(key, self);
         }
     }
 }
@@ -91,7 +91,9 @@ impl ThreadStore {
     pub fn lock_session(&self, key: &SessionKey, label: &str, timeout: Duration) -> Result<Locked<'_, SessionThread>> {
         let lock = self.files.lock(&key.into(), timeout)?;
         let (loaded, damage) = self.set_aside_if_damaged(&key.into(), self.load_session(key))?;
-        let restored = if damage.is_some() { self.restore_session(key) } else { None };
+        // An empty file, which a power cut can leave, loads as no thread.
+        let is_lost = damage.is_some() || (loaded.is_none() && self.has_session(key));
+        let restored = if is_lost { self.restore_session(key) } else { None };
         let is_restored = restored.is_some();
         let loaded = loaded.or(restored.map(|thread| (thread, None)));
         let is_new = loaded.is_none();
@@ -192,8 +194,13 @@ impl<'a, T: Storable> Locked<'a, T> {
     /// Sends the queued posts in order, until none is left or one is delayed. Each attempt is saved before it is made,
     /// so that a kill leaves the post in doubt, and never lost or doubled. A thread on another transport sends nothing.
     pub fn send_queued(&mut self, link: &Link) -> Result<(), SendError> {
+        self.send_queued_while(link, |_| true)
+    }
+
+    /// The same, for as long as `goes_on` holds of the outbox.
+    pub fn send_queued_while(&mut self, link: &Link, goes_on: fn(&Outbox) -> bool) -> Result<(), SendError> {
         let mut progress = Progress::Continue;
-        while progress == Progress::Continue && link.carries(&self.thread) {
+        while progress == Progress::Continue && link.carries(&self.thread) && goes_on(&self.conversation().outbox) {
             let Some(attempt) = self.change(T::next_attempt).map_err(SendError::Unsaved)? else { break };
             self.save_durably().map_err(SendError::Unsaved)?;
             let result = match &attempt {

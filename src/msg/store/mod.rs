@@ -12,6 +12,7 @@ mod format_v1;
 mod format_v2;
 pub mod locked;
 pub mod memory;
+mod orders;
 pub mod presence;
 pub mod standbys;
 pub mod summary;

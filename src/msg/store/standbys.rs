@@ -58,7 +58,6 @@ pub fn can_one_take_over(dir: &Utf8Path) -> bool {
 }
 
 /// Whether the phone module runs in the host with this process id.
-#[allow(dead_code)]
 pub fn has_module(dir: &Utf8Path, host_pid: i32) -> bool {
     files::is_locked(&module_lock(dir, host_pid))
 }

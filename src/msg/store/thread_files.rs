@@ -55,7 +55,7 @@ pub trait ThreadFiles: Send + Sync {
     fn list(&self) -> Vec<(ThreadKey, FileVersion)>;
 
     /// Makes the session's unread flag agree with its thread. The caller holds the thread's lock.
-    fn update_unread_flag(&self, _key: &SessionKey, _thread: &SessionThread) {}
+    fn signal_session(&self, _key: &SessionKey, _thread: &SessionThread) {}
 }
 
 impl SessionKey {

@@ -65,7 +65,7 @@ impl ThreadStore {
         }
         let Ok(_lock) = self.files.lock(&key.into(), Duration::ZERO) else { return };
         let is_disposable = match self.read_session(key) {
-            Ok(thread) => thread.is_none_or(|thread| thread.unread().next().is_none()),
+            Ok(thread) => thread.is_none_or(|thread| thread.undelivered().is_empty()),
             Err(error) => error.code == ErrorCode::InvalidFile,
         };
         if is_disposable {

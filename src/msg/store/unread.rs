@@ -1,7 +1,7 @@
 //! Keeping a session's unread flag in step with its thread. A change of that flag is what wakes Claude Code, and
 //! `presence-hook` tells a busy session of it after each step.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::time::Duration;
 
 use camino::Utf8Path;
@@ -41,6 +41,13 @@ pub(super) fn update_flag(dir: &Utf8Path, key: &SessionKey, thread: &SessionThre
     match wanted_flag(dir, key, thread) {
         Some(value) => write_flag(dir, session, &value),
         None => clear_flag(dir, session),
+    }
+    if let Some(file) = unread_flag::quiet_file(dir, session) {
+        if thread.has_quiet_pause() {
+            let _ = files::write_with(&file, b"", Mode::Private, Durability::None);
+        } else {
+            let _ = fs::remove_file(file);
+        }
     }
 }
 

@@ -6,7 +6,7 @@
 use time::OffsetDateTime;
 
 use crate::host_api::turn::{AfterLimit, FailureCause};
-use crate::msg::protocol::conversation::{Report, Tone};
+use crate::msg::protocol::report::Report;
 use crate::msg::protocol::types::Millis;
 use crate::sessions::listing::SessionInfo;
 use crate::sessions::state::SessionState;
@@ -78,7 +78,10 @@ impl Failed<'_> {
         let will_go_on = |wake| {
             let when = time.as_ref().map_or("when the limit resets".into(), |time| format!("after {time}"));
             let id = format!("limit {}", reset.unwrap_or_default());
-            let report = self.report(&id, Tone::Silent, &format!("It will go on {when}, with no need of you."));
+            let report = Report::quiet(
+                self.id(&id),
+                self.text("is waiting", &format!("It will go on {when}, with no need of you.")),
+            );
             Plan { wake, report: self.situation.is_new.then_some(report) }
         };
         match (then, reset) {
@@ -89,7 +92,7 @@ impl Failed<'_> {
             }
             (AfterLimit::Overdue, Some(reset)) if reset + 5 * MINUTE >= self.situation.absence_began => {
                 let advice = "The limit has reset, but the session has not gone on. A reply here may wake it.";
-                Plan { wake: None, report: Some(self.report("overdue", Tone::InvitesReply, advice)) }
+                Plan { wake: None, report: Some(self.ringing("overdue", advice)) }
             }
             (AfterLimit::Stays, Some(reset)) => match self.wakes(&[reset + MINUTE]) {
                 Wakes::Due(id) => Plan { wake: Some(id), report: None },
@@ -123,27 +126,29 @@ impl Failed<'_> {
     fn give_up(&self, was_woken: bool) -> Plan {
         if was_woken {
             let advice = "Waking it did not help. Any reply makes it try again.";
-            Plan { wake: None, report: Some(self.report("gave up", Tone::InvitesReply, advice)) }
+            Plan { wake: None, report: Some(self.ringing("gave up", advice)) }
         } else {
             self.ring_if_new("gave up", "Any reply makes it try again.")
         }
     }
 
     fn ring_if_new(&self, kind: &str, advice: &str) -> Plan {
-        Plan { wake: None, report: self.situation.is_new.then(|| self.report(kind, Tone::InvitesReply, advice)) }
+        Plan { wake: None, report: self.situation.is_new.then(|| self.ringing(kind, advice)) }
+    }
+
+    fn ringing(&self, kind: &str, advice: &str) -> Report {
+        Report::ringing(self.id(kind), self.text("failed", advice))
     }
 
     /// A run of errors gets each kind of report once, however often the session fails again.
-    fn report(&self, kind: &str, tone: Tone, advice: &str) -> Report {
+    fn id(&self, kind: &str) -> String {
+        format!("{}:{kind}:{}", self.session.id, self.first_at)
+    }
+
+    fn text(&self, verb: &str, advice: &str) -> String {
         let resume =
             self.session.resume().map(|command| format!("Resume it with: {command}\nA reply here is kept for it."));
-        let verb = if tone == Tone::Silent { "is waiting" } else { "failed" };
-        Report {
-            id: format!("{}:{kind}:{}", self.session.id, self.first_at),
-            text: format!("{} {verb}: {}\n{}", self.session.label, self.error, resume.as_deref().unwrap_or(advice)),
-            tone,
-            words: None,
-        }
+        format!("{} {verb}: {}\n{}", self.session.short_label, self.error, resume.as_deref().unwrap_or(advice))
     }
 }
 

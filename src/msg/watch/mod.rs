@@ -8,6 +8,7 @@ pub mod by_hand;
 mod events;
 mod failures;
 mod log;
+mod markup;
 mod mcp_server;
 mod monitor;
 mod outage;

@@ -7,9 +7,9 @@ use super::events::EventReporter;
 use super::log::ProblemLog;
 use super::sender::Sender;
 use super::shared::Shared;
-use super::threads::{Threads, owner_of};
+use super::threads::Threads;
 use super::wake::Waker;
-use crate::msg::delivery::{KnownSessions, RunningSession};
+use crate::msg::delivery::KnownSessions;
 use crate::msg::protocol::absence::CurrentAbsence;
 use crate::msg::store::presence;
 use crate::sessions::tracker::SessionTracker;
@@ -94,14 +94,19 @@ impl SessionMonitor<'_> {
         let log = &self.shared.log;
         let mut results = self.threads.repair(away, log);
         results.extend(self.threads.attach(&alive, away));
+        results.extend(self.threads.observe(listing, away));
         // Until every host has given its list, neither the greeting nor the main chat can say who is running.
         if !listing.is_incomplete {
-            results.push(self.reporter.greet(&mut self.threads, listing, away));
-            let running = alive.iter().map(|it| RunningSession { owner: owner_of(it), label: it.label.clone() });
+            match self.reporter.greet(&mut self.threads, listing, away) {
+                // The greeting comes first, and the main chat is only busy with a read.
+                Err(error) if error.code == ErrorCode::Locked => return results,
+                greeted => results.push(greeted),
+            }
+            let running = alive.iter().map(|it| self.threads.running_session(it));
             self.shared.state().sessions = KnownSessions::Running(running.collect());
         }
         if !listing.is_incomplete || self.started.elapsed() > GREETING_WAIT {
-            results.extend(self.reporter.report(&mut self.threads, &mut self.waker, listing, away, log));
+            results.extend(self.reporter.report(&mut self.threads, &self.waker, listing, away, log));
         }
         results.extend(listing.problem.clone().map(Err));
         results

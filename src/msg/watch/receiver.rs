@@ -42,6 +42,7 @@ pub fn run(shared: &Shared, wake_monitor: &SyncSender<()>) {
         problems: ProblemLog::new(&shared.log),
     };
     let mut reader = Reader::new(&shared.store, &shared.link);
+    reader.sessions = Box::new(|| shared.state().sessions.clone());
     let mut time = ReadTime::Now;
     while shared.is_watching() {
         match presence::current_absence(dir) {
@@ -53,7 +54,6 @@ pub fn run(shared: &Shared, wake_monitor: &SyncSender<()>) {
             }
             Err(_) => {}
         }
-        reader.sessions = shared.state().sessions.clone();
         // A long poll that goes on quietly shows that reading works again, and that should be told soon.
         let has_other_work = receiver.file.has_problem() || receiver.file.told.is_some();
         let post_fault = shared.state().post_fault.clone();
@@ -69,7 +69,6 @@ pub fn run(shared: &Shared, wake_monitor: &SyncSender<()>) {
     if shared.has_ended() {
         return;
     }
-    reader.sessions = shared.state().sessions.clone();
     if reader.read_after_return(LAST_READ_LIMIT).is_ok() && !shared.has_ended() {
         let _ = WatchFile { completed: Some(receiver.absence), ..receiver.file }.write(dir);
         reader.perform_actions(Duration::ZERO);

@@ -1,24 +1,33 @@
 //! The session monitor's view of the threads, and keeping each thread with its session.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use super::log::Log;
 use super::reports;
-use crate::msg::delivery;
+use crate::host_api::turn::DeclinedBy;
+use crate::msg::delivery::{self, RunningSession};
 use crate::msg::protocol::absence::CurrentAbsence;
-use crate::msg::protocol::conversation::Report;
+use crate::msg::protocol::format;
 use crate::msg::protocol::ids::AbsenceId;
 use crate::msg::protocol::main_chat::MainChat;
+use crate::msg::protocol::report::{Report, SessionFacts};
 use crate::msg::protocol::session_thread::{Owner, SessionThread};
 use crate::msg::reader::{ReadRequest, Reader};
 use crate::msg::store::cache::ThreadCache;
 use crate::msg::store::locked::{LONG_WAIT, Locked, SHORT_WAIT};
+use crate::msg::store::standbys;
 use crate::msg::store::thread_files::{SessionKey, ThreadKey};
 use crate::msg::store::threads::ThreadStore;
 use crate::msg::transports::interface::ReadTime;
 use crate::msg::transports::{self, Link};
-use crate::sessions::listing::SessionInfo;
+use crate::sessions::listing::{CallStatus, Listing, SessionInfo};
+use crate::sessions::state::SessionState;
+use crate::sys::clock;
 use crate::sys::error::{ErrorCode, Result};
+
+/// The main chat is locked for the whole of each read, so its lock needs a longer wait than a thread's.
+const MAIN_CHAT_WAIT: Duration = Duration::from_secs(2);
 
 /// The threads of one absence. No lock is waited for long, so that one busy thread does not hold up the others.
 pub struct Threads<'a> {
@@ -31,7 +40,7 @@ pub struct Threads<'a> {
     has_moved_threads: bool,
 }
 
-pub fn owner_of(session: &SessionInfo) -> Owner {
+fn owner_of(session: &SessionInfo) -> Owner {
     let worktree = session.worktree.root.clone();
     Owner { session: Some(session.id.clone()), pid: session.pid, worktree, former: Vec::new() }
 }
@@ -46,7 +55,7 @@ impl<'a> Threads<'a> {
     }
 
     pub fn lock_main_chat(&self) -> Result<Locked<'a, MainChat>> {
-        delivery::lock_main_chat(self.store, self.link, &self.cache, SHORT_WAIT)
+        delivery::lock_main_chat(self.store, self.link, &self.cache, MAIN_CHAT_WAIT)
     }
 
     /// The sessions' threads that take part in this absence.
@@ -65,7 +74,9 @@ impl<'a> Threads<'a> {
         }
         match self.lock_for(session, &away.id)? {
             Some(mut thread) => thread.update(|thread, context| thread.report(report, context))?,
-            None => self.lock_main_chat()?.update(|chat, context| chat.report(report, context))?,
+            None => {
+                self.lock_main_chat()?.update(|chat, context| chat.report(report, &session.short_label, context))?
+            }
         }
         self.refresh(away);
         Ok(true)
@@ -91,7 +102,15 @@ impl<'a> Threads<'a> {
             return Ok(None);
         }
         thread.move_to(self.link)?;
-        thread.change(|thread, _| thread.set_owner(&owner_of(session)))?;
+        let facts = self.facts(session, &thread);
+        thread.change(|thread, context| {
+            thread.set_owner(&owner_of(session));
+            // An ended session's label grows when another takes its place, and its posts should keep their name.
+            if session.is_alive() || thread.id.is_none() {
+                thread.set_labels(&session.label, &session.short_label);
+            }
+            thread.observe(&facts, context);
+        })?;
         Ok(Some(thread))
     }
 
@@ -164,16 +183,73 @@ impl<'a> Threads<'a> {
         for (old_key, session) in self.cleared_threads(&without_thread) {
             results.push(self.store.hand_over(&old_key, &SessionKey::of(&session.id), &owner_of(session)));
         }
+        // A session's own commands cannot know that its name is like another's, so its thread is started here.
+        without_thread.retain(|it| it.short_label != format::name(&it.label));
+        results.extend(without_thread.into_iter().map(|session| self.start_thread(session, away)));
         if !results.is_empty() {
             self.refresh(away);
         }
         results
     }
 
+    /// Tells each thread how its session stands, if that changes anything.
+    pub fn observe(&mut self, listing: &Listing, away: &CurrentAbsence) -> Vec<Result<()>> {
+        let Ok(context) = self.store.files.context(self.link.kind.name) else { return Vec::new() };
+        let mut results = Vec::new();
+        for (key, thread) in self.current(away) {
+            let id = thread.owner.session.as_ref();
+            let Some(session) = listing.sessions.iter().find(|it| Some(&it.id) == id) else { continue };
+            let facts = self.facts(session, thread);
+            let mut changed = thread.clone();
+            changed.observe(&facts, &context);
+            if changed != *thread && (session.is_alive() || session.has_ended()) {
+                let locked = self.store.lock_session(key, &thread.label, SHORT_WAIT);
+                results.push(locked.and_then(|mut it| it.update(|thread, context| thread.observe(&facts, context))));
+            }
+        }
+        if !results.is_empty() {
+            self.refresh(away);
+        }
+        results
+    }
+
+    pub fn has_module(&self, session: &SessionInfo) -> bool {
+        session.is_alive() && session.pid.is_some_and(|pid| standbys::has_module(&self.store.dir, pid))
+    }
+
+    pub fn running_session(&self, session: &SessionInfo) -> RunningSession {
+        RunningSession {
+            owner: owner_of(session),
+            label: session.label.clone(),
+            short_label: session.short_label.clone(),
+            has_module: self.has_module(session),
+        }
+    }
+
+    fn facts(&self, session: &SessionInfo, thread: &SessionThread) -> SessionFacts {
+        let calls = thread.dialogs.iter().map(|dialog| &dialog.call);
+        let was_declined = |call: &&String| session.call_status(call) == CallStatus::Declined(DeclinedBy::Phone);
+        SessionFacts {
+            has_ended: session.has_ended(),
+            has_module: self.has_module(session),
+            is_at_work: matches!(session.state, SessionState::Working { .. }) && !session.has_ended(),
+            dialog_call: match &session.state {
+                SessionState::Dialog { call, .. } => Some(call.as_ref().map(|it| it.id.clone()).unwrap_or_default()),
+                _ => None,
+            },
+            declined_calls: calls.filter(was_declined).cloned().collect(),
+            last_typed_at: session.last_typed_at().map(clock::millis),
+        }
+    }
+
+    fn start_thread(&self, session: &SessionInfo, away: &CurrentAbsence) -> Result<()> {
+        self.lock_for(session, &away.id)?.map_or(Ok(()), |mut thread| thread.save())
+    }
+
     fn update_owner(&self, key: &SessionKey, session: &SessionInfo) -> Result<()> {
         self.store.lock_session(key, &session.label, SHORT_WAIT)?.update(|thread, _| {
             thread.set_owner(&owner_of(session));
-            thread.label = session.label.clone();
+            thread.set_labels(&session.label, &session.short_label);
         })
     }
 
@@ -203,4 +279,5 @@ fn is_up_to_date(thread: &SessionThread, session: &SessionInfo, away: &CurrentAb
         && *thread.absence_id() == away.id
         && !thread.has_seen_return()
         && thread.label == session.label
+        && thread.name() == session.short_label
 }

@@ -17,6 +17,7 @@ use crate::msg::store::locked::SHORT_WAIT;
 use crate::msg::store::thread_files::SessionKey;
 use crate::msg::store::unread;
 use crate::presence::unread_flag::{RETRY_LINE, WAKE_LINE};
+use crate::sessions::conversation::TurnEnd;
 use crate::sessions::listing::{Listing, SessionInfo};
 use crate::sessions::state::SessionState;
 use crate::sys::clock;
@@ -57,7 +58,7 @@ impl Waker {
         let Some(mut thread) = threads.store.lock_existing(key, SHORT_WAIT)? else { return Ok(()) };
         thread.update(|thread, context| {
             if thread.is_reply_overdue(now) {
-                thread.explain_delay(&reports::overdue(&thread.label, session, open_items::phone_style()), context);
+                thread.explain_delay(&reports::overdue(thread, session, open_items::phone_style()), context);
             }
             if let Some(session) = to_wake
                 && thread.unread_flag(now).is_some()
@@ -89,6 +90,9 @@ impl Waker {
 
 fn is_idle(session: &SessionInfo) -> bool {
     let is_busy = matches!(session.state, SessionState::Working { .. }) || session.state.waits_at_keyboard();
+    // A state can be a look behind its transcript, because a dialog counts only once it has been seen twice.
+    let is_behind = matches!(session.state, SessionState::Finished(_))
+        && session.last_turn().is_some_and(|turn| turn.end == TurnEnd::MidTurn);
     // A turn may have begun since the listing, and a wake through the host would then cost the session another.
-    session.is_alive() && !is_busy && session.transcript.as_ref().is_none_or(FileStamp::is_current)
+    session.is_alive() && !is_busy && !is_behind && session.transcript.as_ref().is_none_or(FileStamp::is_current)
 }

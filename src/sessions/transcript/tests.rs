@@ -238,7 +238,7 @@ fn a_call_is_open_declined_or_closed() {
     assert_eq!(["1", "2", "3"].map(|id| session.call_status(id)), expected);
     let [unanswered] = &session.unanswered_questions()[..] else { panic!("one dialog was declined by the hook") };
     let question = &unanswered.questions[0];
-    assert_eq!((unanswered.call_id, Some(unanswered.at), unanswered.was_declined), ("1", second(5), true));
+    assert_eq!((unanswered.call_id, Some(unanswered.at)), ("1", second(5)));
     assert_eq!((question.options[0].description.as_deref(), question.allows_several), (Some("warm"), true));
     assert!(claude.add([prompt("human", "red")]).unanswered_questions().is_empty());
 }

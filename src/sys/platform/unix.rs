@@ -17,6 +17,16 @@ pub const SYSTEM_VARIABLES: &[&str] = &[];
 /// Tells a model how to give us text in its shell. It completes "Put ...".
 pub const QUOTING: &str = r"text in single quotes, with each ' in it written as '\''";
 
+/// Whether standard output is the null device.
+#[cfg(feature = "msg")]
+pub fn is_output_discarded() -> bool {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::{FileTypeExt, MetadataExt};
+    let device = |file: std::fs::Metadata| file.file_type().is_char_device().then(|| file.rdev());
+    let output = io::stdout().as_fd().try_clone_to_owned().and_then(|fd| std::fs::File::from(fd).metadata());
+    output.ok().and_then(device).is_some_and(|it| Some(it) == std::fs::metadata("/dev/null").ok().and_then(device))
+}
+
 /// Ends the process with status 0 after a second, wherever it is blocked. Cheaper than a thread.
 pub fn give_up_after_a_second() {
     extern "C" fn leave(_signal: libc::c_int) {

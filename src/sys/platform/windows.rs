@@ -23,6 +23,16 @@ pub const SYSTEM_VARIABLES: &[&str] = &["SystemRoot", "ComSpec", "PATHEXT", "TEM
 pub const QUOTING: &str =
     r"text in single quotes. In PowerShell double each ' ‘ or ’ in it, and in bash write each ' as '\''";
 
+/// NUL is the one character device that is not a console.
+#[cfg(feature = "msg")]
+pub fn is_output_discarded() -> bool {
+    use std::io::IsTerminal;
+
+    use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_CHAR, GetFileType};
+    // SAFETY: the call only looks at the handle, and fails if it is not valid.
+    unsafe { GetFileType(io::stdout().as_raw_handle()) == FILE_TYPE_CHAR && !io::stdout().is_terminal() }
+}
+
 pub fn give_up_after_a_second() {
     std::thread::spawn(|| {
         std::thread::sleep(Duration::from_secs(1));

@@ -21,7 +21,7 @@ over_every_transport![
 ];
 
 fn a_question_gets_its_answer_once(away: Away<impl Phone>) {
-    has(&away.last_post(), &["🤖 proj (main)\nTask: fix the login\n", "pause, resume, status, log, end, switch to"]);
+    has(&away.last_post(), &["🤖 proj\nTask: fix the login\n", "pause, resume, status, log, end, switch to"]);
     assert_eq!(gist(&away.msg(&["open", "fix the login"])), "sent");
     assert_eq!(gist(&away.msg(&["send", "Found the bug."])), "sent");
     let asking = away.start(&["ask", "Keep the old endpoint", "--default", "keep it"]);
@@ -109,7 +109,7 @@ fn the_binary_answers_status_and_log(away: Away<impl Phone>) {
     let waiting = away.start(&["wait"]);
     away.phone.write("Status?");
     until("the status is posted", || away.last_post().contains("Waiting on"));
-    assert_eq!(away.last_post(), "🤖 proj (main)\nTask: fix the login\nWaiting on Q1: Merge?");
+    assert_eq!(away.last_post(), "🤖 proj\nTask: fix the login\nWaiting on Q1: Merge?");
     away.phone.write("log");
     until("the log is posted", || away.last_post().contains("Last posts"));
     assert_eq!(away.last_post(), "🤖 Last posts:\n• step 2\n• step 3\n• step 4\n• step 5\n• Q1: Merge?");
@@ -145,7 +145,7 @@ fn end_closes_the_thread_and_not_the_absence(away: Away<impl Phone>) {
     }
     assert_eq!(gist(&away.msg(&["open", "a new task"])), "sent");
     assert_eq!(gist(&away.look()), "timeout");
-    has(&away.phone.read()[2..].join("|"), &["🤖 Fixed it.|🤖 proj (main)\nTask: a new task"]);
+    has(&away.phone.read()[2..].join("|"), &["🤖 Fixed it.|🤖 proj\nTask: a new task"]);
 }
 
 fn an_end_from_an_earlier_absence_is_only_news(away: Away<impl Phone>) {

@@ -12,12 +12,12 @@ use crate::support::{finish, has, run, spawn, until};
 const CONFIG: &str = "home/.claude/afk/slack.json";
 
 #[test]
-fn only_the_header_and_questions_mention_anyone() {
+fn only_a_question_mentions_anyone() {
     let away = over_slack();
     let sent = away.msg(&["send", "<!channel> <@U1> a & b"]);
     away.msg(&["ask", "<!here>?", "--timeout", "0"]);
     let posts = away.phone.posts(Option::None);
-    has(&posts[0], &["🤖 <@U0HUMAN> proj (main)"]);
+    has(&posts[0], &["🤖 proj\nReply in this thread"]);
     assert_eq!(posts[1..], ["🤖 &lt;!channel&gt; &lt;@U1&gt; a &amp; b", "🤖 proj Q1: <@U0HUMAN> &lt;!here&gt;?"]);
     for (form, _) in away.phone.calls(POST) {
         assert!(form["unfurl_links"] == "false" && !form.contains_key("link_names") && !form.contains_key("parse"));

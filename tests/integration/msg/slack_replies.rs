@@ -22,15 +22,14 @@ fn an_answer_outside_the_thread_is_delivered_only_if_one_session_can_be_meant() 
     run(away.command("two", &["ask", "Restyle?", "--timeout", "0"]).current_dir(away.scratch.path("web")), "").json();
     away.phone.say("yes");
     assert_eq!(gist(&away.look()), "timeout");
-    has(&away.last_post(), &["Not sent", "proj (main)", "NAME: text"]);
+    has(&away.last_post(), &["Not sent", "proj", "NAME: text"]);
     // Typed under that hint.
     away.phone.reply(&away.phone.thread("Not sent").unwrap(), "web: yes");
     assert_eq!(gist(&away.look()), "timeout");
     assert_eq!(verdicts(&away.msg_as("two", &["wait", "--timeout", "0"])), ["yes -> Restyle?"]);
-    has(
-        &away.scratch.run(&["back"]).ok(),
-        &["No session  has not read your reply \"yes\"", "asked your phone \"Merge?\""],
-    );
+    let brief = away.scratch.run(&["back"]).ok();
+    has(&brief, &["asked your phone \"Merge?\""]);
+    assert!(!brief.contains("has not read"), "the phone was told that it was not sent: {brief}");
 }
 
 #[test]

@@ -11,8 +11,7 @@ impl Phone for Telegram {
     fn read(&self) -> Vec<String> {
         let bare = |post: &String| {
             let post = post.split("\nThis chat has no threads").next().unwrap();
-            let signed = post.strip_prefix("🤖 [").and_then(|rest| rest.split_once(']'));
-            signed.map_or(post.into(), |(_, words)| format!("🤖{words}"))
+            post.replacen("🤖 proj: ", "🤖 ", 1)
         };
         self.posts().iter().map(bare).collect()
     }
@@ -57,7 +56,7 @@ fn each_session_gets_a_topic_and_the_humans_own_topic_is_the_main_chat() {
     for name in ["api", "web"] {
         away.at(name, &["ask", "Deploy?", "--timeout", "0"]);
     }
-    assert_eq!(phone.cloud().topics.iter().map(|(_, name)| name).collect::<Vec<_>>(), ["api (main)", "web (main)"]);
+    assert_eq!(phone.cloud().topics.iter().map(|(_, name)| name).collect::<Vec<_>>(), ["api", "web"]);
     phone.beside(&phone.post("api Q1"), "yes");
     assert_eq!([away.look_at("web"), away.look_at("api")], [vec![], vec!["yes -> Deploy?"]]);
 
@@ -72,7 +71,7 @@ fn each_session_gets_a_topic_and_the_humans_own_topic_is_the_main_chat() {
     phone.cloud().topics.remove(0);
     assert_eq!(gist(&away.at("api", &["send", "Still here."])), "sent");
     let (topic, name) = phone.cloud().topics.pop().unwrap();
-    assert_eq!((&phone.post("Still here.")["message_thread_id"], &*name), (&json!(topic), "api (main)"));
+    assert_eq!((&phone.post("Still here.")["message_thread_id"], &*name), (&json!(topic), "api"));
 }
 
 #[test]
@@ -83,14 +82,14 @@ fn without_topics_a_post_names_its_session_and_only_a_quote_or_a_name_reaches_it
     for name in ["api", "web"] {
         away.at(name, &["ask", "Deploy?", "--timeout", "0"]);
     }
-    has(&phone.posts()[0], &["🤖 api (main)\n", "reply to one of its posts"]);
-    assert_eq!(phone.posts()[1..3], ["🤖 [api] apiary is done", "🤖 api Q1: Deploy?"]);
+    has(&phone.posts()[0], &["🤖 api\n", "reply to one of its posts"]);
+    assert_eq!(phone.posts()[1..3], ["🤖 api: apiary is done", "🤖 api Q1: Deploy?"]);
     let quiet = ["apiary", "api Q1"].map(|words| phone.post(words)["disable_notification"].clone());
     assert_eq!(quiet, [true, false]);
 
     phone.reply("yes");
     assert!(away.look_at("api").is_empty() && away.look_at("web").is_empty());
-    has(&away.last_post(), &["Not sent", "api (main), web (main)"]);
+    has(&away.last_post(), &["Not sent", "api, web"]);
     phone.quote(&phone.post("apiary"), "good");
     phone.quote(&phone.post("web Q1"), "no");
     assert_eq!([away.look_at("api"), away.look_at("web")], [["good (before_question)"], ["no -> Deploy?"]]);
@@ -241,7 +240,7 @@ fn a_sender_killed_in_mid_post_leaves_one_topic_and_a_marked_repeat() {
     until("it is repeated", || away.phone.posts().len() == 2);
     away.phone.reply("hello");
     assert_eq!(gist(&finish(waiting).json()), "reply | text: hello");
-    has(&away.last_post(), &["proj (main)", "Sent again"]);
+    has(&away.last_post(), &["proj", "Sent again"]);
     assert_eq!((away.phone.calls("getMe").len(), away.phone.cloud().topics.len()), (2, 1));
 }
 

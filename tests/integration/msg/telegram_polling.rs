@@ -40,7 +40,7 @@ fn ten_sessions_hear_their_own_replies_while_pollers_are_killed(has_topics: bool
         for _ in 0..3 {
             let session = rng.usize(..10);
             let words = format!("reply {} for {session}", written[session].len());
-            phone.quote(&phone.post(&format!("repo{session} (main)\nReply")), &words);
+            phone.quote(&phone.post(&format!("repo{session}\nReply")), &words);
             written[session].push(words);
         }
         until("somebody polls", || {

@@ -1,24 +1,33 @@
 //! `msg watch`, between the stand-in Slack and stand-in sessions.
 
 mod chat;
+mod conversation;
+mod deafness;
+mod dialogs;
+mod evening;
 mod events;
 mod faults;
+mod ledger;
 mod returns;
+mod standby;
 mod starting;
 
-use std::process::Child;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
 
 use super::Phone;
 use crate::support::records::Dialect::{self, Claude};
 use crate::support::slack::{HISTORY, HUMAN, Slack};
+use crate::support::telegram::Telegram;
 use crate::support::turns::{EARLIER, Sessions, Turns};
 use crate::support::{Scratch, finish, run, spawn, until};
 
 const RING: &str = "run `afkswitch msg wait --timeout 0`";
-const HOW: &str = "NAME: text reaches one session, and all: text reaches each. status gives the brief. pause and resume apply to all.";
+const HOW: &str = "NAME: text reaches one session, and all: text reaches each. status gives the brief. pause and resume apply to all. So does stop.";
 
 /// A machine whose human is away. Each session's id is its worktree's name.
 struct WatchFixture<P = Slack> {
@@ -79,7 +88,64 @@ impl WatchFixture {
     }
 }
 
+impl WatchFixture<Telegram> {
+    /// A chat without topics, which has had its greeting.
+    fn on_telegram(sessions: &[(&str, Dialect)]) -> Self {
+        let mut fixture = Self::over(sessions, |scratch| {
+            let telegram = Telegram::start(false);
+            telegram.configure(scratch);
+            telegram
+        });
+        fixture.start();
+        fixture.shown("Watching");
+        fixture
+    }
+
+    /// Waits for a post with these words.
+    #[track_caller]
+    fn shown(&self, words: &str) -> Value {
+        self.wait_for_post(words);
+        self.phone.post(words)
+    }
+}
+
 impl<P: Phone> WatchFixture<P> {
+    /// Waits for a post with these words, and returns the latest.
+    #[track_caller]
+    fn wait_for_post(&self, words: &str) -> String {
+        let started = Instant::now();
+        loop {
+            let posts = self.phone.read();
+            if let Some(post) = posts.iter().rfind(|post| post.contains(words)) {
+                return post.clone();
+            }
+            assert!(started.elapsed() < Duration::from_secs(90), "no {words:?} in {posts:#?}");
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    fn count_posts(&self, words: &str) -> usize {
+        self.phone.read().iter().filter(|post| post.contains(words)).count()
+    }
+
+    fn is_listening(&self) -> bool {
+        self.scratch().run(&["status", "--json"]).json()["listening"] == true
+    }
+
+    /// Holds the lock by which the phone module's standby shows itself. All stand-in sessions have the same process.
+    fn pretend_module(&self) -> std::fs::File {
+        let path = self.scratch().write(&format!("home/.afkswitch/standbys/module-{}.lock", std::process::id()), "");
+        let lock = std::fs::File::open(path).unwrap();
+        lock.lock().unwrap();
+        lock
+    }
+
+    /// What the session's phone module is told to do.
+    fn orders(&self, id: &str) -> Value {
+        let file = std::fs::read(self.scratch().path(&format!("home/.afkswitch/orders/{id}")));
+        file.map_or(Value::Null, |bytes| serde_json::from_slice(&bytes).unwrap())
+    }
+
     fn over(named: &[(&str, Dialect)], phone: impl FnOnce(&mut Scratch) -> P) -> Self {
         let mut sessions = Sessions::away();
         named.iter().for_each(|&(id, host)| sessions.add(id, "idle", Turns::new(host).at(EARLIER).turn("Old words.")));
@@ -132,15 +198,16 @@ impl<P: Phone> WatchFixture<P> {
         self.step(id, status, |turns| turns.prompt("go").run(&call, command));
     }
 
+    fn msg_command(&self, id: &str, arguments: &[&str]) -> Command {
+        let is_codex = self.scratch().path(&Sessions::file(Dialect::Codex, id)).exists();
+        let mut command = self.scratch().command(&[&["msg"], arguments].concat());
+        command.env(if is_codex { "CODEX_THREAD_ID" } else { "CLAUDE_CODE_SESSION_ID" }, id);
+        command.current_dir(self.scratch().path(id));
+        command
+    }
+
     fn msg(&self, id: &str, arguments: &[&str]) -> Value {
-        run(
-            self.scratch()
-                .command(&[&["msg"], arguments].concat())
-                .env("CLAUDE_CODE_SESSION_ID", id)
-                .current_dir(self.scratch().path(id)),
-            "",
-        )
-        .json()
+        run(&mut self.msg_command(id, arguments), "").json()
     }
 
     fn is_rung(&self, id: &str) -> bool {
@@ -153,6 +220,11 @@ impl<P: Phone> WatchFixture<P> {
         until(&format!("{id} is rung"), || self.is_rung(id));
         super::verdicts(&self.msg(id, &["wait", "--timeout", "0"]))
     }
+}
+
+/// This moment, as a transcript writes it.
+fn now() -> String {
+    OffsetDateTime::now_utc().format(&Rfc3339).unwrap()
 }
 
 impl<P> WatchFixture<P> {

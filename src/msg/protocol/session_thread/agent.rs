@@ -10,6 +10,7 @@ use crate::msg::protocol::questions::{Ask, Origin, Question};
 use crate::msg::protocol::types::{BestEffortAction, Millis};
 
 const LOGGED_POSTS: usize = 5;
+const LOGGED_CHARACTERS: usize = 10_000;
 
 impl SessionThread {
     /// Starts or resumes the thread. It gets a header only if the human has something new to learn from one.
@@ -28,7 +29,8 @@ impl SessionThread {
             self.task = task.map(Into::into);
         }
         if needs_header {
-            self.queue_header();
+            // With no watch, this ring is how the human learns that somebody is listening.
+            self.queue_header(!context.is_watched);
         }
     }
 
@@ -46,7 +48,7 @@ impl SessionThread {
             return None;
         }
         let Some(number) = self.number_of_repeat(ask) else {
-            let number = self.questions.add(ask.clone(), Origin::Asked, self.absence_id().clone());
+            let number = self.questions.add(ask.clone(), Origin::Asked, self.absence_id().clone(), context.now);
             self.add_to_log(&format!("Q{number}: {}", ask.text), context.now);
             self.queue_question(number, Author::ThisCommand);
             return Some(number);
@@ -84,14 +86,33 @@ impl SessionThread {
         self.inbox.serial += 1;
     }
 
-    /// Notes that the agent has been shown its replies.
-    pub fn finish_printing(&mut self, context: &Context) {
-        for reply in std::mem::take(&mut self.inbox.ready) {
-            self.queue_receipt(&reply, context);
+    /// Notes that the agent has been shown the first of its replies. Of the last of those it may have seen only a part.
+    pub fn finish_printing(&mut self, printed: &[Reply], context: &Context) {
+        for shown in printed {
+            let Some(reply) = self.inbox.ready.first_mut() else { break };
+            if shown.text.len() < reply.text.len() {
+                reply.text.drain(..shown.text.len());
+            } else {
+                self.inbox.ready.remove(0);
+                self.queue_receipt(shown, context);
+            }
+            if !self.is_stale(shown) {
+                self.inbox.note_delivery(shown, context.now);
+            }
         }
         self.inbox.new_pace = None;
         self.inbox.stop_waking();
+        if self.inbox.ready.iter().any(|reply| !self.is_stale(reply)) {
+            self.inbox.wake(context.now);
+        }
         self.conversation.outbox.failures.clear();
+    }
+
+    /// Notes that this many replies were printed at a time when the agent may not have been looking.
+    pub fn mark_as_repeats(&mut self, count: usize) {
+        for reply in self.inbox.ready.iter_mut().take(count) {
+            reply.is_repeat = true;
+        }
     }
 
     /// Notes that the agent waited and got no reply.
@@ -129,7 +150,7 @@ impl SessionThread {
             self.status = Status::Open;
         }
         if self.is_missing_on_phone() {
-            self.queue_header();
+            self.queue_header(false);
         }
         true
     }
@@ -139,9 +160,9 @@ impl SessionThread {
         self.id.is_none() && !self.has_queued()
     }
 
-    fn queue_header(&mut self) {
+    fn queue_header(&mut self, notify: bool) {
         self.has_header = true;
-        let posts = self.header_posts();
+        let posts = self.header_posts(notify);
         self.conversation.outbox.add(posts, Role::Header, Author::ThisCommand);
     }
 
@@ -153,9 +174,10 @@ impl SessionThread {
         }
     }
 
-    fn add_to_log(&mut self, text: &str, now: Millis) {
+    pub(super) fn add_to_log(&mut self, text: &str, now: Millis) {
         if !text.is_empty() {
             remember(&mut self.log, format::short(text), LOGGED_POSTS);
+            self.last_logged = text.chars().take(LOGGED_CHARACTERS).collect();
             self.logged_at = now;
         }
     }

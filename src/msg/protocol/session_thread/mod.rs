@@ -1,14 +1,17 @@
 //! One session's thread on the phone.
 //!
 //! This file has its state and what can be asked of it. The changes are grouped by who causes them: the agent's commands
-//! in `agent.rs`, the human's messages in `replies.rs` and `commands.rs`, the watch in `reports.rs`, and the results of
-//! posting in `sending.rs`.
+//! in `agent.rs`, the human's messages in `replies.rs`, `commands.rs` and `edits.rs`, the watch in `reports.rs`,
+//! `turns.rs` and `dialogs.rs`, and the results of posting in `sending.rs`.
 
 mod agent;
 mod commands;
+mod dialogs;
+mod edits;
 mod replies;
 mod reports;
 mod sending;
+mod turns;
 
 use std::collections::VecDeque;
 
@@ -16,10 +19,13 @@ use camino::Utf8PathBuf;
 
 use super::absence::Context;
 use super::conversation::{Conversation, Progress, Thread};
+use super::dialog::{Dialog, DialogState};
+use super::format;
 use super::ids::{AbsenceId, MessageId, ThreadId};
 use super::inbox::{Inbox, Pace, Reply, ReplyKind};
-use super::outbox::{Attempt, AttemptResult};
+use super::outbox::{Attempt, AttemptResult, Role};
 use super::questions::{Origin, Posting, Question, Questions};
+use super::report::FullText;
 use super::types::{Address, Millis};
 
 /// How long a session with no watch sleeps after its first empty wait, its second, and so on, in seconds.
@@ -33,8 +39,14 @@ const WAKE_AGAIN_AFTER: Millis = 30_000;
 pub struct SessionThread {
     pub conversation: Conversation,
     pub owner: Owner,
-    /// The session's name on the phone.
+    /// The session's worktree and branch.
     pub label: String,
+    /// The name that its posts show, if that is not the label without its branch.
+    pub short_label: Option<String>,
+    /// Whether the watch has seen its session end.
+    pub has_ended: bool,
+    /// Whether the phone module runs in its session.
+    pub has_module: bool,
     pub task: Option<String>,
     /// What the transport calls this thread, once its first post has arrived.
     pub id: Option<ThreadId>,
@@ -50,9 +62,17 @@ pub struct SessionThread {
     /// The latest `pause` or `resume`. The thread and the main chat are not read in one order, so an older one can
     /// come after it.
     pub last_pause_or_resume: MessageId,
-    /// The agent's last five posts, shortened.
+    /// The last five posts by the agent or about it, shortened.
     pub log: VecDeque<String>,
+    /// All the words of the latest of those, and its time.
+    pub last_logged: String,
     pub logged_at: Millis,
+    pub full_texts: VecDeque<FullText>,
+    pub dialogs: VecDeque<Dialog>,
+    /// When the watch last reported the end of a turn.
+    pub turn_reported_at: Millis,
+    /// When the human said `stop`. The phone module ends a turn that began before that.
+    pub stopped_at: Option<Millis>,
     /// How many waits in a row have brought no reply.
     pub empty_waits: usize,
     pub pace: Pace,
@@ -102,6 +122,16 @@ impl SessionThread {
         Self { label: label.into(), ..Self::default() }
     }
 
+    /// The session's name in every post.
+    pub fn name(&self) -> String {
+        self.short_label.clone().unwrap_or_else(|| format::name(&self.label))
+    }
+
+    pub fn set_labels(&mut self, label: &str, short_label: &str) {
+        self.label = label.into();
+        self.short_label = (short_label != format::name(label)).then(|| short_label.into());
+    }
+
     pub fn address(&self) -> &Address {
         &self.conversation.address
     }
@@ -137,10 +167,19 @@ impl SessionThread {
         })
     }
 
-    /// The text and the time of every message that the agent has not been given.
-    pub fn unread(&self) -> impl Iterator<Item = (&str, Millis)> {
-        let pending = self.conversation.pending.iter().map(|inbound| (&*inbound.message.text, inbound.message.at));
-        self.inbox.unread().map(|reply| (&*reply.text, reply.at)).chain(pending)
+    /// The text of each message that the agent has not been given and that the human should know of, with its absence.
+    /// Of the commands, those are a `stop` and a `pause` that still stands.
+    pub fn undelivered(&self) -> Vec<(&str, Millis, &AbsenceId)> {
+        let is_wanted = |reply: &&Reply| match reply.kind {
+            ReplyKind::Text | ReplyKind::Switch | ReplyKind::Stop => true,
+            ReplyKind::Pause => self.status == Status::Paused,
+            ReplyKind::Resume | ReplyKind::End => false,
+        };
+        let replies = self.inbox.unread().filter(is_wanted).map(|reply| (&*reply.text, reply.at, &reply.absence));
+        let pending = self.conversation.pending.iter().map(|it| (&*it.message.text, it.message.at, &it.absence));
+        let mut all: Vec<_> = replies.chain(pending).collect();
+        all.dedup_by_key(|(text, ..)| *text);
+        all
     }
 
     /// The replies for the agent's next command. What a reply answers never changes, but whether it is older than an
@@ -157,6 +196,15 @@ impl SessionThread {
         replies
     }
 
+    /// Marks the replies that were written before the turn which ended at `asked_at` had asked its closing question.
+    pub fn mark_before_closing_question(&self, replies: &mut [Reply], asked_at: Millis) {
+        let question = self.question_made_from(asked_at);
+        for reply in replies.iter_mut().filter(|reply| reply.kind == ReplyKind::Text) {
+            // Ids are surer than clocks, if the question was posted.
+            reply.before_question |= question.map_or(reply.at < asked_at, |question| !question.is_before(&reply.id));
+        }
+    }
+
     /// What the session's unread flag should hold. It changes with each new reply, and once more if that stays unread.
     pub fn unread_flag(&self, now: Millis) -> Option<String> {
         let since = self.inbox.unread_since?;
@@ -166,10 +214,16 @@ impl SessionThread {
         Some(format!("{}.{}", self.inbox.serial, u8::from((now - since).abs() >= WAKE_AGAIN_AFTER)))
     }
 
+    /// Whether a pause waits to be heard at the session's next step, without waking the session for it.
+    pub fn has_quiet_pause(&self) -> bool {
+        let is_pause = |reply: &Reply| reply.kind == ReplyKind::Pause && !self.is_stale(reply);
+        !self.has_seen_return() && self.inbox.unread_since.is_none() && self.inbox.ready.iter().any(is_pause)
+    }
+
     /// Whether a reply has been unread for so long that the phone should be told why.
     pub fn is_reply_overdue(&self, now: Millis) -> bool {
-        let is_late = self.inbox.unread_since.is_some_and(|since| (now - since).abs() >= 2 * WAKE_AGAIN_AFTER);
-        is_late && !self.inbox.is_delay_explained
+        let is_late = |since: Millis| self.has_ended || (now - since).abs() >= 2 * WAKE_AGAIN_AFTER;
+        self.inbox.unread_since.is_some_and(is_late) && !self.inbox.is_delay_explained
     }
 
     /// How long the session should sleep before it looks for replies again, when no watch listens.
@@ -192,13 +246,19 @@ impl SessionThread {
         self.inbox.release_held(&self.conversation.absence.id, now);
     }
 
-    fn end_absence(&mut self, expires_at: Millis, now: Millis) {
-        for question in &mut self.questions.list {
-            if question.is_open() && !question.ask.options.is_empty() {
-                self.conversation.outbox.remove_buttons(question.number);
-            }
-            question.expire(expires_at);
+    fn expire_question(&mut self, number: u32, at: Millis) {
+        let Some(question) = self.questions.get_mut(number) else { return };
+        if question.is_open() && !question.ask.options.is_empty() {
+            self.conversation.outbox.remove_buttons(|sent| sent.role == Role::Question(number));
         }
+        question.expire(at);
+    }
+
+    fn end_absence(&mut self, expires_at: Millis, now: Millis) {
+        for number in self.questions.list.iter().map(|question| question.number).collect::<Vec<_>>() {
+            self.expire_question(number, expires_at);
+        }
+        self.close_dialogs();
         self.release_held(now);
         self.conversation.outbox.drop_notices();
     }
@@ -209,6 +269,13 @@ impl SessionThread {
         self.empty_waits = 0;
         self.unsure = None;
         self.inbox.stop_waking();
+        self.inbox.delivered.clear();
+        self.full_texts.clear();
+        self.stopped_at = None;
+        for dialog in &mut self.dialogs {
+            dialog.state = DialogState::Closed;
+            dialog.call.clear();
+        }
         // Two absences that begin in the same second have the same id.
         if previous == self.absence_id() {
             let questions = self.questions.list.iter_mut().map(|question| &mut question.absence);

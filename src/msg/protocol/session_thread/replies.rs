@@ -3,6 +3,7 @@
 //! A message first waits in `conversation.pending`. `match_pending` then either carries it out as a command, or turns it
 //! into a [`Reply`] that names the question which it answers. That result never changes afterwards.
 
+use super::edits::Edited;
 use super::{SessionThread, Status, UnsureReply};
 use crate::msg::protocol::absence::Context;
 use crate::msg::protocol::conversation::{Inbound, Via};
@@ -12,10 +13,12 @@ use crate::msg::protocol::matching::{self, Match, Quote};
 use crate::msg::protocol::outbox::{Role, remember};
 use crate::msg::protocol::questions::{Posting, QuestionState};
 use crate::msg::protocol::types::{Cursor, Message, Source};
-use crate::msg::protocol::{format, phone_command};
+use crate::msg::protocol::{phone_command, quotes};
 use crate::sys::text;
 
 const REMEMBERED_FORWARDS: usize = 20;
+/// How many questions "Which question?" lists.
+const LISTED_QUESTIONS: usize = 5;
 const UNREADABLE: &str =
     "[The human sent an attachment, or a message that could not be decoded. Ask for it as plain text.]";
 
@@ -28,7 +31,7 @@ impl SessionThread {
                 self.conversation.add_pending(message);
             } else if !self.knows_own_post(&message) {
                 // A plain "yes" after a post that we know nothing of may be meant for that post.
-                self.questions.supersede(&message.id);
+                self.questions.supersede(&message.id, u32::MAX);
             }
         }
         self.match_pending(context);
@@ -67,9 +70,10 @@ impl SessionThread {
             && let Some(inbound) = self.conversation.pending.pop_front()
         {
             self.empty_waits = 0;
-            for notice in self.handle_message(&inbound, context) {
+            if let Some(notice) = self.handle_message(&inbound, context) {
                 self.acknowledge(&inbound, &notice, context);
             }
+            self.conversation.note_heard(&inbound.message, context.now);
             if self.status != Status::Paused || !context.is_away() {
                 self.release_held(context.now);
             }
@@ -77,20 +81,35 @@ impl SessionThread {
     }
 
     /// Returns what afkswitch says back on the phone.
-    fn handle_message(&mut self, inbound: &Inbound, context: &Context) -> Vec<String> {
+    fn handle_message(&mut self, inbound: &Inbound, context: &Context) -> Option<String> {
+        match self.apply_edit(&inbound.message) {
+            Some(Edited::Done) => return None,
+            Some(Edited::Withdrawn(notice)) => return Some(notice),
+            Some(Edited::Replaced(inbound)) => return self.handle_message(&inbound, context),
+            None => {}
+        }
+        let mut inbound = inbound.clone();
+        if inbound.message.is_quote_doubtful && quotes::proves_nothing(&inbound.message, &[self], None) {
+            inbound.message.quotes = None;
+        }
+        let inbound = &inbound;
         let quote = self.quote_of(inbound);
         let text = match inbound.message.source {
             Source::Tap(index) => match self.tapped_option(quote, index) {
                 Some(option) => option,
-                None => return Vec::from_iter(self.lost_tap_advice().map(Into::into)),
+                None if self.quoted_dialog(&inbound.message).is_some() => {
+                    return self.skip_dialog(&inbound.message, context);
+                }
+                None => return self.lost_tap_advice().map(Into::into),
             },
             _ => inbound.message.text.clone(),
         };
         if let Some(command) = self.command_in(inbound) {
-            return Vec::from_iter(self.run_command(command, inbound, context));
+            return self.run_command(command, inbound, context);
         }
         let answers = phone_command::split_answers(&text).into_iter();
-        answers.filter_map(|answer| self.add_reply(inbound, answer, quote, context)).collect()
+        let notices: Vec<_> = answers.filter_map(|answer| self.add_reply(inbound, answer, quote, context)).collect();
+        notices.into_iter().next()
     }
 
     fn acknowledge(&mut self, inbound: &Inbound, notice: &str, context: &Context) {
@@ -98,8 +117,8 @@ impl SessionThread {
         if !context.is_away() || self.conversation.is_stale(&inbound.absence) || inbound.via == Via::All {
             return;
         }
-        if inbound.via == Via::Name && !notice.starts_with(&self.label) {
-            self.conversation.outbox.add_notice(&format!("{}: {notice}", format::name(&self.label)));
+        if inbound.via == Via::Name && !notice.starts_with(&self.name()) {
+            self.conversation.outbox.add_notice(&format!("{}: {notice}", self.name()));
         } else {
             self.conversation.outbox.add_notice(notice);
         }
@@ -124,8 +143,25 @@ impl SessionThread {
 
     /// Stores plain words for the agent. Returns what afkswitch says back on the phone.
     fn add_reply(&mut self, inbound: &Inbound, text: &str, quote: Quote, context: &Context) -> Option<String> {
-        let mut reply = Reply { text: text.into(), ..Reply::new(inbound, ReplyKind::Text) };
+        let mut reply = Reply { text: text.into(), ..self.new_reply(inbound, ReplyKind::Text) };
         let mut notice = self.match_to_question(&mut reply, inbound, quote);
+        if let Some(number) = reply.answers.as_ref().map(|question| question.number) {
+            if let Some(refusal) = self.closed_dialog_notice(number) {
+                return Some(refusal);
+            }
+            self.unsure = None;
+            self.close_question(number, &reply.id);
+            if let Some(dialog) = self.dialog_of_question(number) {
+                self.answer_dialog(dialog, reply, context.now);
+                return None;
+            }
+        } else {
+            reply.was_at_dialog = self.open_dialog().is_some() || self.follows_dialog(&inbound.message);
+        }
+        if let Some(at_dialog) = self.dialog_notice() {
+            notice = Some(at_dialog);
+            self.inbox.is_delay_explained = true;
+        }
 
         // Under a watch, a reply opens a closed thread again, unless the agent has yet to read what closed it.
         let has_unread_end = self.inbox.unread().any(|unread| unread.kind.ends());
@@ -138,6 +174,19 @@ impl SessionThread {
         }
         self.inbox.held.push(reply);
         notice
+    }
+
+    /// A reply that answers nothing yet, and tells which post the human was looking at.
+    pub(super) fn new_reply(&self, inbound: &Inbound, kind: ReplyKind) -> Reply {
+        let outbox = &self.conversation.outbox;
+        let message = &inbound.message;
+        let quoted = match self.quote_of(inbound) {
+            Quote::Question(number) => outbox.sent.iter().find(|sent| sent.role == Role::Question(number)),
+            Quote::OtherPost => message.quotes.as_ref().and_then(|quoted| outbox.find_sent(quoted)),
+            Quote::Nothing => None,
+        };
+        let post = quoted.or_else(|| outbox.sent_before(&message.id).next());
+        Reply { replying_to: post.and_then(|post| post.start.clone()), ..Reply::new(inbound, kind) }
     }
 
     /// Fills in what the reply answers. Returns what afkswitch says back on the phone.
@@ -167,6 +216,12 @@ impl SessionThread {
             }
             Match::Unsure(candidates) => {
                 reply.ambiguous = true;
+                // These words may be a yes to a dialog, so nothing must offer to make them a yes to a question.
+                let is_about_dialog = self.open_dialog().is_some() || self.follows_dialog(&inbound.message);
+                if is_about_dialog && !candidates.iter().all(|&number| self.dialog_of_question(number).is_some()) {
+                    self.unsure = None;
+                    return Some(format!("That is passed on, and answers no question.{}", self.list(&candidates)));
+                }
                 let notice = self.ask_which_question(inbound, &reply.text, &candidates);
                 self.unsure = Some(UnsureReply { text: reply.text.clone(), candidates });
                 Some(notice)
@@ -179,15 +234,13 @@ impl SessionThread {
         }
     }
 
-    fn record_answer(&mut self, number: u32, reply: &mut Reply) {
+    fn record_answer(&self, number: u32, reply: &mut Reply) {
         let Some(question) = self.questions.get(number) else { return };
         reply.answers = Some(AnsweredQuestion { number, text: question.text().into() });
         reply.before_question = !question.is_open() && self.questions.open().next().is_some();
         if self.conversation.is_stale(&question.absence) {
             reply.absence = question.absence.clone();
         }
-        self.unsure = None;
-        self.close_question(number, &reply.id);
     }
 
     pub(super) fn close_question(&mut self, number: u32, by: &MessageId) {
@@ -195,7 +248,7 @@ impl SessionThread {
         if question.answered_by().is_none() {
             question.state = QuestionState::Answered { by: by.clone(), expired_at: question.expired_at() };
             if !question.ask.options.is_empty() {
-                self.conversation.outbox.remove_buttons(number);
+                self.conversation.outbox.remove_buttons(|sent| sent.role == Role::Question(number));
             }
         }
     }
@@ -207,15 +260,19 @@ impl SessionThread {
                 "Which session is \"{words}\" for? It answers no question. Start with the name, as in: NAME: {words}"
             );
         };
-        let name =
-            if inbound.via == Via::Contested { format!("{}: ", format::name(&self.label)) } else { String::new() };
+        let name = if inbound.via == Via::Contested { format!("{}: ", self.name()) } else { String::new() };
         let answer = text::one_line(phone_command::numbered(text).map_or(text, |(_, words)| words), 20);
-        let mut notice = format!(
-            "Which question is \"{words}\" for? It counts for none yet. Start with the number, as in: {name}q{latest} {answer}"
-        );
-        for question in candidates.iter().filter_map(|&number| self.questions.get(number)) {
-            notice += &format!("\nQ{}: {}", question.number, format::short(question.text()));
-        }
-        notice
+        format!(
+            "Which question is \"{words}\" for? It counts for none yet. Start with the number, as in: {name}q{latest} {answer}{}",
+            self.list(candidates)
+        )
+    }
+
+    /// A line for each of the latest of these questions.
+    fn list(&self, numbers: &[u32]) -> String {
+        let left_out = numbers.len().saturating_sub(LISTED_QUESTIONS);
+        let listed = numbers[left_out..].iter().filter_map(|&number| self.questions.get(number));
+        let lines: String = listed.map(|it| format!("\nQ{}: {}", it.number, text::one_line(it.text(), 200))).collect();
+        if left_out == 0 { lines } else { format!("{lines}\nand {}.", text::count(left_out, "earlier question")) }
     }
 }

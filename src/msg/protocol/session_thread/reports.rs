@@ -1,35 +1,54 @@
-//! What the watch does to a session's thread.
+//! What the watch does to a session's thread. Finished turns are in `turns.rs`, and dialogs in `dialogs.rs`.
 
 use super::{SessionThread, Status};
 use crate::msg::protocol::absence::Context;
-use crate::msg::protocol::conversation::{Report, Tone};
 use crate::msg::protocol::format;
-use crate::msg::protocol::outbox::{Author, Role};
-use crate::msg::protocol::phone_command::spaced;
-use crate::msg::protocol::questions::{Ask, Origin, Question};
+use crate::msg::protocol::outbox::{Author, QueuedPost, Role};
+use crate::msg::protocol::questions::{Ask, Origin};
+use crate::msg::protocol::report::{Content, Report, SessionFacts};
 use crate::msg::protocol::types::Millis;
-
-/// For this long, last words that the session has posted itself are not posted again.
-const RECENTLY_POSTED: Millis = 600_000;
 
 impl SessionThread {
     /// Queues a report about the session, unless it has been queued before or would tell the human nothing new.
     pub fn report(&mut self, report: &Report, context: &Context) {
-        if !context.is_away() || !self.conversation.remember_report(&report.id) {
+        if !context.is_away() || !self.conversation.remember_report(&report.id) || self.status == Status::Ended {
             return;
         }
-        let is_repeat = report.words.as_deref().is_some_and(|words| self.has_just_posted(words, context.now));
-        let is_muted =
-            self.status == Status::Ended || (self.status == Status::Paused && report.tone != Tone::InvitesReply);
-        if is_repeat || is_muted {
-            return;
-        }
-        match (report.tone, &report.words) {
-            (Tone::Question, Some(words)) => self.add_closing_question(words),
-            (tone, _) => {
-                let role = if tone == Tone::InvitesReply { Role::Alert } else { Role::Notice };
-                self.conversation.outbox.add(format::posts(&report.text, tone != Tone::Silent), role, Author::Earlier);
+        match &report.content {
+            Content::Text(text) => {
+                self.add_to_log(text, context.now);
+                let posts = format::posts(text, !report.is_quiet);
+                self.conversation.outbox.add(posts, Role::Alert, Author::Earlier);
             }
+            Content::Turn(turn) => self.report_turn(report, turn, context),
+            Content::Dialog(dialog) => self.report_dialog(report, dialog, context),
+            Content::Questions(asks, at) => _ = self.add_questions(report, asks, *at, context),
+        }
+    }
+
+    /// Brings the thread up to date with its session.
+    pub fn observe(&mut self, facts: &SessionFacts, context: &Context) {
+        self.has_module = facts.has_module;
+        if facts.has_ended {
+            self.has_ended = true;
+        } else {
+            self.note_running(context.now);
+        }
+        // A session at work may have no step soon in which to hear of the pause, as when it waits for subagents.
+        if facts.is_at_work && self.has_quiet_pause() {
+            self.inbox.wake(context.now);
+        }
+        if let Some(typed_at) = facts.last_typed_at {
+            self.expire_watch_questions(typed_at);
+        }
+        self.observe_dialogs(facts, context);
+    }
+
+    /// Notes that the session is running. If it had ended, it is woken for the replies that were kept for it.
+    pub fn note_running(&mut self, now: Millis) {
+        if std::mem::take(&mut self.has_ended) && self.inbox.unread_since.is_some() {
+            self.inbox.stop_waking();
+            self.inbox.wake(now);
         }
     }
 
@@ -41,26 +60,28 @@ impl SessionThread {
         }
     }
 
-    fn add_closing_question(&mut self, words: &str) {
-        if self.questions.open().all(|open| open.text() != words) {
-            let ask = Ask { text: words.into(), ..Ask::default() };
-            let number = self.questions.add(ask, Origin::LastWords, self.absence_id().clone());
-            self.queue_question(number, Author::Earlier);
+    /// Posts questions that the session asked together, with one ring for all. Returns their numbers.
+    pub(super) fn add_questions(&mut self, report: &Report, asks: &[Ask], at: Millis, context: &Context) -> Vec<u32> {
+        let first_number = self.questions.last_number + 1;
+        let mut numbers = Vec::new();
+        for ask in asks {
+            let number = self.questions.add(ask.clone(), Origin::Watch, self.absence_id().clone(), at);
+            self.add_to_log(&format!("Q{number}: {}", ask.text), context.now);
+            for post in self.question_posts(number, number == first_number && !report.is_quiet) {
+                let post = QueuedPost::new(post, Role::Question(number), Author::Earlier);
+                self.queue_ahead_of_backlog(post.about(&report.id).overtaking_below(first_number));
+            }
+            numbers.push(number);
         }
+        numbers
     }
 
-    /// Whether `words` add little to a post that the agent made a moment ago.
-    fn has_just_posted(&self, words: &str, now: Millis) -> bool {
-        if now - self.logged_at >= RECENTLY_POSTED {
-            return false;
+    /// The questions that the watch made before that time stop being open. An open dialog's questions do not.
+    pub(super) fn expire_watch_questions(&mut self, at: Millis) {
+        let is_over = |number| self.dialog_of_question(number).is_none();
+        let earlier = self.questions.open().filter(|it| it.origin == Origin::Watch && it.asked_at < at);
+        for number in earlier.map(|question| question.number).filter(|&it| is_over(it)).collect::<Vec<_>>() {
+            self.expire_question(number, at);
         }
-        let words = spaced(&format::short(words));
-        let repeats_post = self
-            .log
-            .back()
-            .map(|post| spaced(post))
-            .is_some_and(|post| post.contains(&words) || (words.contains(&post) && post.len() * 2 >= words.len()));
-        let repeats_question = |open: &Question| open.origin == Origin::Asked && words.ends_with(&spaced(open.text()));
-        repeats_post || self.questions.open().any(repeats_question)
     }
 }

@@ -22,6 +22,7 @@ impl SessionThread {
             reply.id = MessageId::default();
         }
         self.last_pause_or_resume = MessageId::default();
+        self.conversation.last_heard = MessageId::default();
         self.forwarded.clear();
         self.start_over();
     }
@@ -42,7 +43,7 @@ impl SessionThread {
         }
         if was_on_phone && (self.has_queued() || !self.status.is_closed()) {
             self.has_header = true;
-            let header = self.header_posts();
+            let header = self.header_posts(false);
             let queue = &mut self.conversation.outbox.queue;
             queue.retain(|queued| queued.role != Role::Header);
             for post in header.into_iter().rev() {
@@ -56,17 +57,23 @@ impl SessionThread {
         std::mem::take(&mut self.conversation.outbox.actions)
     }
 
-    pub(super) fn header_posts(&self) -> Vec<Post> {
-        format::posts(&format::header(&self.label, self.task.as_deref()), true)
+    pub(super) fn header_posts(&self, notify: bool) -> Vec<Post> {
+        format::posts(&format::header(&self.name(), self.task.as_deref()), notify)
     }
 
     pub(super) fn queue_question(&mut self, number: u32, author: Author) {
-        let Some(question) = self.questions.get(number) else { return };
-        let mut posts = format::posts(&format::question(&self.label, number, &question.ask), true);
+        for post in self.question_posts(number, true) {
+            self.queue_ahead_of_backlog(QueuedPost::new(post, Role::Question(number), author));
+        }
+    }
+
+    pub(super) fn question_posts(&self, number: u32, notify: bool) -> Vec<Post> {
+        let Some(question) = self.questions.get(number) else { return Vec::new() };
+        let mut posts = format::posts(&format::question(&self.name(), number, &question.ask), notify);
         if let Some(last_part) = posts.last_mut() {
             last_part.options = question.ask.options.clone();
         }
-        self.conversation.outbox.add(posts, Role::Question(number), author);
+        posts
     }
 
     pub(super) fn start_sending(&mut self, context: &Context) -> Option<Attempt> {
@@ -78,7 +85,7 @@ impl SessionThread {
             _ => true,
         };
         self.conversation.outbox.queue.retain(|queued| queued.tried_at.is_some() || is_wanted(queued));
-        let label = self.label.clone();
+        let label = self.name();
         let to = match self.id.clone() {
             Some(id) => Destination::Thread { label, id },
             None => Destination::NewThread { label, tag: self.conversation.tag.clone() },
@@ -93,10 +100,10 @@ impl SessionThread {
         match conversation.outbox.finish_attempt(result, &mut conversation.absence, context.now) {
             Fate::Arrived { queued, posted } => self.note_arrival(&queued, posted),
             Fate::NotFound => {}
-            Fate::Repeated(role) => self.presume_arrival(role, context.now),
+            Fate::Repeated(queued) => self.presume_arrival(&queued, context.now),
             Fate::Dropped { queued, error, may_have_arrived } => {
                 if may_have_arrived {
-                    self.presume_arrival(queued.role, context.now);
+                    self.presume_arrival(&queued, context.now);
                 } else if let Role::Question(number) = queued.role {
                     self.questions.forget_unless_posted(number);
                 }
@@ -104,7 +111,7 @@ impl SessionThread {
                     return self.take_back_own_posts(error);
                 }
                 if !may_have_arrived && context.is_watched {
-                    self.conversation.outbox.add_failure_notice(&queued, &self.label, &error);
+                    self.conversation.outbox.add_failure_notice(&queued, &self.name(), &error);
                 }
             }
             Fate::ThreadGone if self.has_started_over => return self.take_back_own_posts(Failure::ThreadGone.into()),
@@ -123,34 +130,36 @@ impl SessionThread {
         if self.id.is_none() {
             self.id = Some(posted.thread.unwrap_or_else(|| posted.id.clone().into()));
         }
-        match queued.role {
-            // A long question is several posts. It counts as shown with the last one, which alone notifies.
-            Role::Question(number) if queued.post.notify => {
-                // A question that was sent again keeps the place of its first try.
-                if let Some(question) = self.questions.get_mut(number)
-                    && question.posting == Posting::Queued
-                {
-                    question.posting = Posting::Posted(posted.id);
-                }
-            }
-            Role::Alert => self.questions.supersede(&posted.id),
-            _ => {}
+        self.overtake_questions(queued, &posted.id);
+        // A long question is several posts, and counts as shown with the last one.
+        let is_last_part = self.conversation.outbox.queue.front().is_none_or(|next| next.role != queued.role);
+        // A question that was sent again keeps the place of its first try.
+        if let (Role::Question(number), true) = (queued.role, is_last_part)
+            && let Some(question) = self.questions.get_mut(number)
+            && question.posting == Posting::Queued
+        {
+            question.posting = Posting::Posted(posted.id);
+        }
+    }
+
+    fn overtake_questions(&mut self, queued: &QueuedPost, place: &MessageId) {
+        match (queued.overtakes_below, queued.role) {
+            (Some(below), _) => self.questions.supersede(place, below),
+            (None, Role::Alert) => self.questions.supersede(place, u32::MAX),
+            (None, _) => {}
         }
     }
 
     /// Deals with a post that may have arrived. A reply with a question's number proves that the human saw the
     /// question. A plain reply does not, so such a question counts as superseded from the start.
-    fn presume_arrival(&mut self, role: Role, now: Millis) {
+    fn presume_arrival(&mut self, queued: &QueuedPost, now: Millis) {
         let after = self.conversation.outbox.last_sent_id().cloned().unwrap_or_default();
-        match role {
-            Role::Question(number) => {
-                if let Some(question) = self.questions.get_mut(number) {
-                    question.superseded_by = Some(after.clone());
-                    question.posting = Posting::MaybePosted { after, since: now };
-                }
-            }
-            Role::Alert => self.questions.supersede(&after),
-            _ => {}
+        self.overtake_questions(queued, &after);
+        if let Role::Question(number) = queued.role
+            && let Some(question) = self.questions.get_mut(number)
+        {
+            question.superseded_by = Some(after.clone());
+            question.posting = Posting::MaybePosted { after, since: now };
         }
     }
 

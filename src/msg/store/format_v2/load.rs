@@ -3,12 +3,15 @@
 use super::records as stored;
 use crate::msg::protocol::absence::AbsenceState;
 use crate::msg::protocol::conversation::{Conversation, Inbound, Via};
+use crate::msg::protocol::dialog::{DeclineReason, Dialog, DialogState};
 use crate::msg::protocol::ids::{AbsenceId, MessageId, ThreadId};
-use crate::msg::protocol::inbox::{AnsweredQuestion, Inbox, Pace, Reply, ReplyKind};
+use crate::msg::protocol::inbox::{AnsweredQuestion, Delivery, Inbox, Pace, Reply, ReplyKind};
 use crate::msg::protocol::main_chat::{MainChat, ThreadBackup};
 use crate::msg::protocol::outbox::{Author, Outbox, QueuedPost, Role, SentPost};
 use crate::msg::protocol::questions::{Ask, Origin, Posting, Question, QuestionState, Questions};
+use crate::msg::protocol::report::FullText;
 use crate::msg::protocol::session_thread::{Owner, SessionThread, Status, UnsureReply};
+use crate::msg::protocol::styled_text::{StyledRange, StyledText, TextStyle};
 use crate::msg::protocol::types::{Address, BestEffortAction, Cursor, Message, Post, Source};
 
 impl stored::ThreadFile {
@@ -21,6 +24,9 @@ impl stored::ThreadFile {
         SessionThread {
             owner: Owner { session, pid, worktree, former },
             label: thread.label.unwrap_or_default(),
+            short_label: thread.short_label,
+            has_ended: thread.has_ended,
+            has_module: thread.has_module,
             task: thread.task,
             id: thread.root.map(ThreadId::new),
             status: thread.status.into(),
@@ -34,7 +40,12 @@ impl stored::ThreadFile {
             forwarded: thread.forwarded.into_iter().map(MessageId::new).collect(),
             last_pause_or_resume: MessageId::new(thread.steered),
             log: thread.log.into(),
+            last_logged: thread.last_logged,
             logged_at: thread.logged_at,
+            full_texts: thread.full_texts.into_iter().map(FullText::from).collect(),
+            dialogs: thread.dialogs.into_iter().map(|dialog| dialog.load(current)).collect(),
+            turn_reported_at: thread.turn_reported_at,
+            stopped_at: thread.stopped_at,
             empty_waits: thread.backoff,
             pace: thread.pace.into(),
             has_started_over: false,
@@ -71,6 +82,9 @@ fn take_conversation(thread: &mut stored::Thread) -> Conversation {
         outbox: take(&mut thread.outbox).load(take(&mut thread.inbox.news.failures)),
         pending: take(&mut thread.letters).into_iter().map(|letter| letter.load(&absence.id)).collect(),
         reported: take(&mut thread.reported).into(),
+        last_heard: MessageId::new(take(&mut thread.last_heard)),
+        last_heard_at: thread.last_heard_at,
+        all_done_at: thread.all_done_at,
         absence,
     }
 }
@@ -85,8 +99,9 @@ impl stored::Question {
         Question {
             number: self.number,
             ask: Ask { text: self.text, default: self.default, options: self.options },
-            origin: if self.is_last_words { Origin::LastWords } else { Origin::Asked },
+            origin: if self.is_last_words { Origin::Watch } else { Origin::Asked },
             absence: absence_of(self.is_stale, self.absence, current),
+            asked_at: self.asked_at,
             posting: match (self.posted.map(MessageId::new), self.presumed_at) {
                 (None, _) => Posting::Queued,
                 (Some(id), None) => Posting::Posted(id),
@@ -102,16 +117,62 @@ impl stored::Question {
     }
 }
 
+impl stored::Dialog {
+    fn load(self, current: &AbsenceId) -> Dialog {
+        Dialog {
+            report: self.report,
+            call: self.call,
+            can_decline: self.can_decline,
+            questions: self.questions,
+            answers: self.answers.into_iter().map(|reply| reply.load(current)).collect(),
+            state: match self.state {
+                stored::DialogState::Open => DialogState::Open,
+                stored::DialogState::Answered(at) => DialogState::Ordered(DeclineReason::Answered, at),
+                stored::DialogState::Skipped(at) => DialogState::Ordered(DeclineReason::Skipped, at),
+                stored::DialogState::Closed => DialogState::Closed,
+            },
+        }
+    }
+}
+
+impl From<stored::FullText> for FullText {
+    fn from(full: stored::FullText) -> Self {
+        let words = StyledText { text: full.text, styles: styles(full.styles) };
+        Self { report: full.report, words, summaries: full.summaries, is_cut: full.is_cut }
+    }
+}
+
+fn styles(ranges: Vec<stored::StyledRange>) -> Vec<StyledRange> {
+    let style = |style| match style {
+        stored::TextStyle::Bold => TextStyle::Bold,
+        stored::TextStyle::Italic => TextStyle::Italic,
+        stored::TextStyle::Code => TextStyle::Code,
+        stored::TextStyle::CodeBlock => TextStyle::CodeBlock,
+        stored::TextStyle::Link => TextStyle::Link,
+    };
+    ranges.into_iter().map(|(start, end, stored)| StyledRange { range: start..end, style: style(stored) }).collect()
+}
+
 impl stored::Outbox {
-    fn load(self, failures: Vec<String>) -> Outbox {
+    fn load(mut self, failures: Vec<String>) -> Outbox {
         let queued = |unsent: stored::Unsent| QueuedPost {
-            post: Post { text: unsent.text, notify: unsent.rings, options: unsent.options },
+            post: Post {
+                text: unsent.text,
+                styles: styles(unsent.styles),
+                notify: unsent.rings,
+                options: unsent.options,
+            },
             role: unsent.role.into(),
             tried_at: unsent.tried_at,
             repeats: unsent.repeats,
             author: Author::Earlier,
+            about: unsent.about,
+            overtakes_below: unsent.overtakes_below,
         };
-        let sent = |(id, role): (String, stored::Role)| SentPost { id: MessageId::new(id), role: role.into() };
+        let sent = |(id, role): (String, stored::Role)| {
+            let (start, about) = self.details.remove(&id).map(|details| (details.start, details.about)).unzip();
+            SentPost { id: MessageId::new(id), role: role.into(), start, about: about.flatten() }
+        };
         let action = |chore| match chore {
             stored::Chore::Receipt(id) => BestEffortAction::Receipt(MessageId::new(id)),
             stored::Chore::RemoveButtons(id) => BestEffortAction::RemoveButtons(MessageId::new(id)),
@@ -129,6 +190,7 @@ impl stored::Outbox {
 
 impl stored::Inbox {
     fn load(self, current: &AbsenceId) -> Inbox {
+        let delivery = |stored::Delivery { at, read_at, text, is_command }| Delivery { at, read_at, text, is_command };
         Inbox {
             ready: self.news.replies.into_iter().map(|reply| reply.load(current)).collect(),
             held: self.held.into_iter().map(|reply| reply.load(current)).collect(),
@@ -137,6 +199,8 @@ impl stored::Inbox {
             unread_since: self.waiting_since,
             is_delay_explained: self.is_explained,
             woken_for: self.rung,
+            woken_at: self.woken_at,
+            delivered: self.delivered.into_iter().map(delivery).collect(),
         }
     }
 }
@@ -160,6 +224,9 @@ impl stored::Reply {
             attachments: self.attachments,
             before_question: self.before_question,
             ambiguous: self.ambiguous,
+            replying_to: self.replying_to,
+            was_at_dialog: self.was_at_dialog,
+            is_repeat: self.is_repeat,
         }
     }
 }
@@ -184,6 +251,8 @@ impl From<stored::Message> for Message {
             text: message.text,
             attachments: message.attachments,
             quotes: message.quotes.map(MessageId::new),
+            is_quote_doubtful: message.is_quote_doubtful,
+            edit_of: message.edit_of.map(MessageId::new),
             source: match message.source {
                 stored::Source::Typed => Source::Typed,
                 stored::Source::Undated => Source::Undated,

@@ -1,5 +1,7 @@
 //! The records of a thread file. `load.rs` and `save.rs` show what each field is in the protocol's terms.
 
+use std::collections::BTreeMap;
+
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +58,70 @@ pub(super) struct Thread {
     pub steered: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub thread_backups: Vec<ThreadBackup>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub short_label: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_ended: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_module: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last_logged: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub turn_reported_at: Millis,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stopped_at: Option<Millis>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last_heard: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last_heard_at: Millis,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub all_done_at: Millis,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub full_texts: Vec<FullText>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dialogs: Vec<Dialog>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct FullText {
+    pub report: String,
+    pub text: String,
+    pub styles: Vec<StyledRange>,
+    pub summaries: Vec<String>,
+    pub is_cut: bool,
+}
+
+/// The first byte, the byte after the last, and the style.
+pub(super) type StyledRange = (usize, usize, TextStyle);
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum TextStyle {
+    Bold,
+    Italic,
+    Code,
+    CodeBlock,
+    Link,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Dialog {
+    pub report: String,
+    pub call: String,
+    pub can_decline: bool,
+    pub questions: Vec<u32>,
+    pub answers: Vec<Reply>,
+    pub state: DialogState,
+}
+
+/// The time is that of the order to decline the dialog.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum DialogState {
+    Open,
+    Answered(Millis),
+    Skipped(Millis),
+    Closed,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -127,6 +193,8 @@ pub(super) struct Question {
     /// The id of its absence, if it is stale and that id is known. The same field of a reply or a letter means the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub absence: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub asked_at: Millis,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -136,6 +204,16 @@ pub(super) struct Outbox {
     pub posted: Vec<(String, Role)>,
     pub headers: Vec<String>,
     pub chores: Vec<Chore>,
+    /// More about the entries of `posted`, by their ids.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub details: BTreeMap<String, PostDetails>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct PostDetails {
+    pub start: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub about: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -148,6 +226,12 @@ pub(super) struct Unsent {
     pub tried_at: Option<Millis>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub repeats: u8,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub styles: Vec<StyledRange>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub about: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub overtakes_below: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -193,6 +277,10 @@ pub(super) struct Message {
     pub attachments: Vec<String>,
     pub quotes: Option<String>,
     pub source: Source,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_quote_doubtful: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub edit_of: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -213,6 +301,18 @@ pub(super) struct Inbox {
     pub waiting_since: Option<Millis>,
     pub is_explained: bool,
     pub rung: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub woken_at: Millis,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub delivered: Vec<Delivery>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Delivery {
+    pub at: Millis,
+    pub read_at: Millis,
+    pub text: String,
+    pub is_command: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -239,6 +339,12 @@ pub struct Reply {
     pub(super) stops: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) absence: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) replying_to: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) was_at_dialog: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) is_repeat: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -2,12 +2,15 @@
 
 use super::records as stored;
 use crate::msg::protocol::conversation::{Conversation, Inbound, Via};
+use crate::msg::protocol::dialog::{DeclineReason, Dialog, DialogState};
 use crate::msg::protocol::ids::{AbsenceId, MessageId};
-use crate::msg::protocol::inbox::{Pace, Reply, ReplyKind};
+use crate::msg::protocol::inbox::{Delivery, Pace, Reply, ReplyKind};
 use crate::msg::protocol::main_chat::{MainChat, ThreadBackup};
-use crate::msg::protocol::outbox::{Outbox, QueuedPost, Role};
+use crate::msg::protocol::outbox::{Outbox, QueuedPost, Role, SentPost};
 use crate::msg::protocol::questions::{Origin, Posting, Question};
+use crate::msg::protocol::report::FullText;
 use crate::msg::protocol::session_thread::{Owner, SessionThread, Status};
+use crate::msg::protocol::styled_text::{StyledRange, TextStyle};
 use crate::msg::protocol::types::{BestEffortAction, Cursor, Message, Source};
 
 impl stored::ThreadFile {
@@ -40,6 +43,16 @@ impl stored::ThreadFile {
         thread.log = source.log.clone().into();
         thread.logged_at = source.logged_at;
         thread.steered = source.last_pause_or_resume.to_string();
+        thread.short_label = source.short_label.clone();
+        thread.has_ended = source.has_ended;
+        thread.has_module = source.has_module;
+        thread.last_logged = source.last_logged.clone();
+        thread.turn_reported_at = source.turn_reported_at;
+        thread.stopped_at = source.stopped_at;
+        thread.full_texts = source.full_texts.iter().map(full_text).collect();
+        thread.dialogs = source.dialogs.iter().map(|it| dialog(it, current)).collect();
+        thread.inbox.woken_at = source.inbox.woken_at;
+        thread.inbox.delivered = source.inbox.delivered.iter().map(delivery).collect();
         let Owner { session, pid, worktree, former } = source.owner.clone();
         Self { version: stored::VERSION, session: stored::Owner { session, pid, worktree, former }, thread }
     }
@@ -71,6 +84,9 @@ fn conversation(source: &Conversation) -> stored::Thread {
         outbox: outbox(&source.outbox),
         letters: source.pending.iter().map(|inbound| letter(inbound, &absence.id)).collect(),
         reported: source.reported.clone().into(),
+        last_heard: source.last_heard.to_string(),
+        last_heard_at: source.last_heard_at,
+        all_done_at: source.all_done_at,
         ..stored::Thread::default()
     };
     thread.inbox.news.failures = source.outbox.failures.clone();
@@ -94,9 +110,52 @@ fn question(source: &Question, current: &AbsenceId) -> stored::Question {
         overtaken: source.superseded_by.as_ref().map(MessageId::to_string),
         lapsed: source.expired_at(),
         is_stale: source.absence != *current,
-        is_last_words: source.origin == Origin::LastWords,
+        is_last_words: source.origin == Origin::Watch,
         absence: other_absence(&source.absence, current),
+        asked_at: source.asked_at,
     }
+}
+
+fn full_text(source: &FullText) -> stored::FullText {
+    stored::FullText {
+        report: source.report.clone(),
+        text: source.words.text.clone(),
+        styles: styles(&source.words.styles),
+        summaries: source.summaries.clone(),
+        is_cut: source.is_cut,
+    }
+}
+
+fn styles(source: &[StyledRange]) -> Vec<stored::StyledRange> {
+    let style = |style| match style {
+        TextStyle::Bold => stored::TextStyle::Bold,
+        TextStyle::Italic => stored::TextStyle::Italic,
+        TextStyle::Code => stored::TextStyle::Code,
+        TextStyle::CodeBlock => stored::TextStyle::CodeBlock,
+        TextStyle::Link => stored::TextStyle::Link,
+    };
+    source.iter().map(|styled| (styled.range.start, styled.range.end, style(styled.style))).collect()
+}
+
+fn dialog(source: &Dialog, current: &AbsenceId) -> stored::Dialog {
+    stored::Dialog {
+        report: source.report.clone(),
+        call: source.call.clone(),
+        can_decline: source.can_decline,
+        questions: source.questions.clone(),
+        answers: replies(&source.answers, current),
+        state: match source.state {
+            DialogState::Open => stored::DialogState::Open,
+            DialogState::Ordered(DeclineReason::Answered, at) => stored::DialogState::Answered(at),
+            DialogState::Ordered(DeclineReason::Skipped, at) => stored::DialogState::Skipped(at),
+            DialogState::Closed => stored::DialogState::Closed,
+        },
+    }
+}
+
+fn delivery(source: &Delivery) -> stored::Delivery {
+    let Delivery { at, read_at, text, is_command } = source.clone();
+    stored::Delivery { at, read_at, text, is_command }
 }
 
 fn outbox(source: &Outbox) -> stored::Outbox {
@@ -107,6 +166,12 @@ fn outbox(source: &Outbox) -> stored::Outbox {
         role: role(queued.role),
         tried_at: queued.tried_at,
         repeats: queued.repeats,
+        styles: styles(&queued.post.styles),
+        about: queued.about.clone(),
+        overtakes_below: queued.overtakes_below,
+    };
+    let details = |sent: &SentPost| {
+        Some((sent.id.to_string(), stored::PostDetails { start: sent.start.clone()?, about: sent.about.clone() }))
     };
     let chore = |action: &BestEffortAction| match action {
         BestEffortAction::Receipt(id) => stored::Chore::Receipt(id.to_string()),
@@ -118,6 +183,7 @@ fn outbox(source: &Outbox) -> stored::Outbox {
         posted: source.sent.iter().map(|sent| (sent.id.to_string(), role(sent.role))).collect(),
         headers: source.headers.iter().map(MessageId::to_string).collect(),
         chores: source.actions.iter().map(chore).collect(),
+        details: source.sent.iter().filter_map(details).collect(),
     }
 }
 
@@ -140,6 +206,9 @@ fn replies(source: &[Reply], current: &AbsenceId) -> Vec<stored::Reply> {
         stale: reply.absence != *current,
         stops: reply.kind == ReplyKind::Stop,
         absence: other_absence(&reply.absence, current),
+        replying_to: reply.replying_to.clone(),
+        was_at_dialog: reply.was_at_dialog,
+        is_repeat: reply.is_repeat,
     };
     source.iter().map(record).collect()
 }
@@ -165,6 +234,8 @@ fn message(source: &Message) -> stored::Message {
         text: source.text.clone(),
         attachments: source.attachments.clone(),
         quotes: source.quotes.as_ref().map(MessageId::to_string),
+        is_quote_doubtful: source.is_quote_doubtful,
+        edit_of: source.edit_of.as_ref().map(MessageId::to_string),
         source: match source.source {
             Source::Typed => stored::Source::Typed,
             Source::Undated => stored::Source::Undated,

@@ -71,7 +71,15 @@ pub fn unseen(rows: &[Row], seen: &[String], now: i64) -> (Vec<Message>, Vec<Str
         let source = if source == Source::Typed && is_undated(row, rows, now) { Source::Undated } else { source };
         let id = message_id(row, rows, now);
         let at = date_in(id.as_str()).unwrap_or(row.date) / 1_000_000 + APPLE_EPOCH;
-        messages.push(Message { id, at, text, attachments: row.attachments.clone(), quotes, source });
+        messages.push(Message {
+            id,
+            at,
+            text,
+            attachments: row.attachments.clone(),
+            quotes,
+            source,
+            ..Message::default()
+        });
     }
     messages.sort_by(|a, b| a.id.cmp(&b.id));
     (messages, all_names)

@@ -20,6 +20,7 @@ pub struct SlackMessage {
     pub text: String,
     #[serde(default)]
     pub metadata: Value,
+    pub edited: Option<Value>,
     bot_id: Option<String>,
     subtype: Option<String>,
     #[serde(default)]
@@ -64,7 +65,7 @@ impl SlackMessage {
             attachments.push("forwarded message".into());
             quotes = Some(MessageId::new(shared["ts"].as_str().unwrap_or_default()));
         }
-        Some(Message { id: self.id(), at: millis(&self.ts), text, attachments, quotes, source })
+        Some(Message { id: self.id(), at: millis(&self.ts), text, attachments, quotes, source, ..Message::default() })
     }
 }
 

@@ -7,6 +7,7 @@ mod old_threads;
 mod posting;
 mod rate_limit;
 mod reading;
+mod rich_text;
 pub mod setup;
 pub mod text;
 
@@ -17,8 +18,8 @@ use self::message::SlackMessage;
 use self::old_threads::OldThreads;
 use super::config::Config;
 use super::interface::{ChatBatch, Kind, ReadTime, Reading, Scope, Transport};
-use crate::msg::protocol::ids::ThreadId;
-use crate::msg::protocol::types::{BestEffortAction, Cursor, Failure, Message, Outgoing, Posted};
+use crate::msg::protocol::ids::{MessageId, ThreadId};
+use crate::msg::protocol::types::{BestEffortAction, Cursor, Failure, Message, Outgoing, Posted, Source};
 use crate::sys::error::Result;
 
 pub static KIND: Kind = Kind {
@@ -101,6 +102,14 @@ impl Transport for Slack {
 
     fn read_thread(&self, thread: &ThreadId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure> {
         self.read_replies(thread, cursor)
+    }
+
+    fn read_edits(&self, thread: Option<&ThreadId>, ids: &[MessageId]) -> Result<Vec<Message>, Failure> {
+        let oldest = ids.iter().min().map(|id| message::just_before(id.as_str())).unwrap_or_default();
+        let messages = self.messages_after(thread.map(ThreadId::as_str), &oldest)?;
+        let edited = messages.iter().filter(|message| message.edited.is_some() && ids.contains(&message.id()));
+        let edits = edited.filter_map(|message| message.to_message(Source::Shared));
+        Ok(edits.map(|edit| Message { edit_of: Some(edit.id.clone()), ..edit }).collect())
     }
 
     /// An app that was made before the manifest had `reactions:write` gives no receipts.

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::message::{self, SlackMessage};
-use super::{Slack, text};
+use super::{Slack, rich_text, text};
 use crate::msg::protocol::ids::MessageId;
 use crate::msg::protocol::phone_command::spaced;
 use crate::msg::protocol::types::{Destination, Failure, Outgoing, Post, Posted};
@@ -59,20 +59,16 @@ impl Slack {
 
     /// The fields that hold the post's words. A post that should notify mentions the human.
     fn content(&self, post: &Post) -> Vec<(&'static str, String)> {
-        if !post.notify {
-            return vec![("text", text::escape(&post.text)), owned(("mrkdwn", "false"))];
-        }
         let (lead, rest) = text::around_mention(&post.text);
-        let mut fields = vec![("text", format!("{}<@{}> {}", text::escape(lead), self.user, text::escape(rest)))];
+        let mut fields = if post.notify {
+            vec![("text", format!("{}<@{}> {}", text::escape(lead), self.user, text::escape(rest)))]
+        } else {
+            vec![("text", text::escape(&post.text)), owned(("mrkdwn", "false"))]
+        };
         // A mention needs markup to be on, and markup would eat the stars of `rm *.o *.a`. Rich text keeps them.
-        if post.text.contains(['*', '_', '~', '`']) {
-            let parts = [
-                json!({"type": "text", "text": lead}),
-                json!({"type": "user", "user_id": self.user}),
-                json!({"type": "text", "text": format!(" {rest}")}),
-            ];
-            let blocks = json!([{"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": parts}]}]);
-            fields.push(("blocks", blocks.to_string()));
+        if !post.styles.is_empty() || (post.notify && post.text.contains(['*', '_', '~', '`'])) {
+            let mention = post.notify.then_some((lead.len(), &*self.user));
+            fields.push(("blocks", rich_text::blocks(&post.styled_text(), mention).to_string()));
         }
         fields
     }

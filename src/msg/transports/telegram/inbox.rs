@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::msg::protocol::ids::MessageId;
-use crate::msg::protocol::types::{Message, Millis, Source};
+use crate::msg::protocol::types::{EDITED, Message, Millis, Source};
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::files::{self, Durability, Mode};
 use crate::sys::{clock, env};
@@ -16,8 +16,6 @@ use crate::sys::{clock, env};
 /// This is well over the day for which Telegram may give an unconfirmed message again.
 const KEPT_FOR: Millis = 7 * 86_400_000;
 const KEPT_TOPICS: usize = 1000;
-/// Ends the new words of an edited message.
-pub const EDITED: &str = " [edited]";
 
 /// One bot's inbox file.
 pub struct Inbox(Utf8PathBuf);
@@ -92,7 +90,9 @@ impl StoredUpdate {
             at: stored.at,
             text: stored.text,
             attachments: stored.attachments,
+            is_quote_doubtful: stored.quotes.is_some() && stored.source == StoredSource::Typed,
             quotes: stored.quotes.map(MessageId::new),
+            edit_of: self.key.starts_with("edit ").then(|| message_id(self.id)),
             source: match stored.source {
                 StoredSource::Typed => Source::Typed,
                 StoredSource::Shared => Source::Shared,

@@ -2,6 +2,7 @@
 //! Not verified against Telegram itself.
 
 mod bot;
+mod entities;
 mod inbox;
 mod poller;
 mod setup;
@@ -15,9 +16,10 @@ use self::inbox::{InboxContent, StoredUpdate, message_id};
 use self::poller::Poller;
 use super::config::Config;
 use super::interface::{ChatBatch, Kind, ReadTime, Reading, Scope, Transport};
-use crate::msg::protocol::format::{self, SENTINEL};
+use crate::msg::protocol::format::SENTINEL;
 use crate::msg::protocol::ids::{MessageId, ThreadId};
 use crate::msg::protocol::outbox::ARRIVAL_TIME;
+use crate::msg::protocol::styled_text::StyledText;
 use crate::msg::protocol::types::{
     BestEffortAction, Cursor, Destination, Failure, Message, Millis, Outgoing, Post, Posted,
 };
@@ -64,16 +66,16 @@ fn move_to_end(cursor: &mut Cursor, content: &InboxContent) {
     cursor.after = format!("serial {}", content.serial);
 }
 
-/// In a chat that all sessions share, a post must show whose it is. A header and a question already do.
-fn signed(text: &str, label: &str) -> String {
-    let name = format::name(label);
-    let body = text.strip_prefix(SENTINEL).unwrap_or(text);
-    let after_name = body.strip_prefix(' ').and_then(|body| body.strip_prefix(label).or(body.strip_prefix(&name)));
-    if after_name.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\n', ':'])) {
-        text.into()
-    } else {
-        format!("{SENTINEL} [{}]{body}", text::one_line(&name, 80))
+/// In a chat that all sessions share, a post must show whose it is. A header, a question and a report already do.
+fn signed(post: StyledText, name: &str) -> StyledText {
+    let start = post.text.strip_prefix(SENTINEL).map_or(0, |_| SENTINEL.len() + 1).min(post.text.len());
+    let after_name = post.text[start..].strip_prefix(name);
+    if after_name.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\n', ':', ','])) {
+        return post;
     }
+    let mut signed = StyledText::from(&*format!("{SENTINEL} {}: ", text::one_line(name, 80)));
+    signed.append(&post.slice(start..post.text.len()));
+    signed
 }
 
 impl Telegram {
@@ -87,9 +89,12 @@ impl Telegram {
     }
 
     /// Posts `words` in place of the post's own text. With no `parse_mode`, text stays text.
-    fn post(&self, post: &Post, words: &str, topic: Option<i64>) -> Result<MessageId, Failure> {
-        let mut arguments =
-            json!({"text": words, "disable_notification": !post.notify, "link_preview_options": {"is_disabled": true}});
+    fn post(&self, post: &Post, words: StyledText, topic: Option<i64>) -> Result<MessageId, Failure> {
+        let mut arguments = json!({"text": words.text, "disable_notification": !post.notify, "link_preview_options": {"is_disabled": true}});
+        let entities = entities::of(&words);
+        if !entities.is_empty() {
+            arguments["entities"] = entities.into();
+        }
         if let Some(topic) = topic {
             arguments["message_thread_id"] = topic.into();
         }
@@ -109,9 +114,12 @@ impl Telegram {
 
     fn open_thread(&self, post: &Post, label: &str, tag: &str) -> Result<Posted, Failure> {
         // A bot cannot search its posts, so the tag is of no use here.
-        let words = post.text.strip_suffix(&format!(" #{tag}")).unwrap_or(&post.text);
+        let words =
+            post.styled_text().slice(0..post.text.strip_suffix(&format!(" #{tag}")).unwrap_or(&post.text).len());
         let Some(topic) = self.topic_for(label, tag)? else {
-            return self.post(post, &(signed(words, label) + HOW_TO_REPLY), None).map(Posted::from);
+            let mut words = signed(words, label);
+            words.push(HOW_TO_REPLY);
+            return self.post(post, words, None).map(Posted::from);
         };
         Ok(Posted { id: self.post(post, words, Some(topic))?, thread: Some(ThreadId::new(format!("topic {topic}"))) })
     }
@@ -137,8 +145,8 @@ impl Telegram {
         let content = self.bot().inbox.read()?;
         let last_minute = self.updates_after(&content, clock::now_millis() - 60_000);
         let last = last_minute.filter(|update| !content.is_in_our_topic(update)).last();
-        match self.post(post, &post.text, last.and_then(|update| update.topic)) {
-            Err(Failure::ThreadGone) => self.post(post, &post.text, None),
+        match self.post(post, post.styled_text(), last.and_then(|update| update.topic)) {
+            Err(Failure::ThreadGone) => self.post(post, post.styled_text(), None),
             posted => posted,
         }
     }
@@ -165,8 +173,8 @@ impl Transport for Telegram {
             Destination::MainChat => self.post_in_main_chat(post).map(Posted::from),
             Destination::NewThread { label, tag } => self.open_thread(post, label, tag),
             Destination::Thread { label, id } => match topic_of(id) {
-                None => self.post(post, &signed(&post.text, label), None).map(Posted::from),
-                topic => self.post(post, &post.text, topic).map(Posted::from),
+                None => self.post(post, signed(post.styled_text(), label), None).map(Posted::from),
+                topic => self.post(post, post.styled_text(), topic).map(Posted::from),
             },
         }
     }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::inbox::{EDITED, StoredMessage, StoredSource, StoredUpdate, message_id};
-use crate::msg::protocol::types::Millis;
+use super::inbox::{StoredMessage, StoredSource, StoredUpdate, message_id};
+use crate::msg::protocol::types::{EDITED, Millis};
 use crate::sys::text;
 
 pub const KINDS: [&str; 3] = ["message", "edited_message", "callback_query"];
@@ -39,7 +39,7 @@ impl Pair {
                     StoredMessage { at: now, quotes, source, ..Default::default() },
                 )
             }
-            // The agent must hear that a yes has become a no, but what was answered stays answered.
+            // The agent must hear that a yes has become a no, but an answer that it has read stays an answer.
             "edited_message" => {
                 let edit = read_message(json, time(&json["edit_date"])?).filter(|edit| !edit.text.is_empty())?;
                 let edit = StoredMessage { text: edit.text + EDITED, source: StoredSource::Shared, ..edit };

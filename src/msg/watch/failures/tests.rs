@@ -33,7 +33,7 @@ fn hour(cause: FailureCause, left: Millis, started: Millis, may_wake: bool) -> V
             done.push(format!("{} wake", second / 60));
         }
         if let Some(report) = plan.report.filter(|report| !reported.contains(&report.id)) {
-            done.push(format!("{} {}", second / 60, if report.tone == Tone::Silent { "post" } else { "ring" }));
+            done.push(format!("{} {}", second / 60, if report.is_quiet { "post" } else { "ring" }));
             reported.push(report.id);
         }
     }
@@ -76,5 +76,5 @@ fn any_other_error_rings_once_and_promises_nothing_of_a_reply() {
     assert_eq!(hour(FailureCause::Other, 0, 0, true), ["0 ring"]);
     let state = SessionState::Failed { error: "No credit".into(), cause: FailureCause::Other, first_error_at: at(0) };
     let situation = Situation { now: START, absence_began: START, is_new: true, may_wake: true, woken_at: &|_| None };
-    assert!(!plan(&SessionInfo::example(state), &situation).report.unwrap().text.contains("reply"));
+    assert!(!format!("{:?}", plan(&SessionInfo::example(state), &situation).report.unwrap()).contains("reply"));
 }

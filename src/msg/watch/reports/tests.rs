@@ -1,85 +1,68 @@
+use time::Duration;
+
 use super::*;
-use crate::host_api::turn::{FailureCause, ToolCall};
-use crate::sys::clock;
+use crate::host_api::turn::FailureCause;
 
 const DISCREET: Style = Style { has_quotes: false, ..Style::PLAIN };
 
-fn session(state: SessionState) -> SessionInfo {
-    SessionInfo::example(state)
+fn turn(origin: Origin, minutes: i64, words: &str, style: Style) -> Option<FinishedTurn> {
+    let mut turn = Turn::default();
+    turn.origin = origin;
+    turn.began = Some(clock::now() - Duration::minutes(minutes));
+    finished_turn(&turn, &Message::parse(words.into()), clock::now_millis(), style)
 }
 
-fn finished(words: &str) -> SessionInfo {
-    session(SessionState::Finished(Message::parse(words.into())))
-}
-
-fn dialog(command: &str) -> SessionInfo {
-    let call = ToolCall::of("1".into(), "Bash", &serde_json::json!({ "command": command }).to_string());
-    session(SessionState::Dialog { on: "permission prompt".into(), call: Some(call), is_subagent: true })
-}
-
-fn post(session: &SessionInfo, style: Style) -> (Tone, String) {
-    of(session, false, style).map(|report| (report.tone, report.text)).unwrap()
+fn command(command: &str) -> ToolCall {
+    ToolCall::of("1".into(), "Bash", &serde_json::json!({ "command": command }).to_string())
 }
 
 #[test]
-fn only_the_last_finish_rings_and_some_standings_are_no_event() {
-    assert_eq!(post(&finished("Done.\n- a\x1b[1m"), Style::PLAIN), (Tone::Silent, "api finished: Done.\n- a".into()));
-    let last = of(&finished(""), true, Style::PLAIN).unwrap();
-    assert_eq!((last.tone, &*last.text, last.words), (Tone::Notify, "api finished.\nNo session is at work now.", None));
-    let none =
-        [SessionState::Idle, SessionState::Working { step: None }, SessionState::Stopped { step: None }].map(session);
-    assert!(none.iter().chain([&finished("Watching.\n")]).all(|it| of(it, true, Style::PLAIN).is_none()));
+fn a_scheduled_turn_is_news_only_if_it_asks_or_is_long_and_an_answer_to_afk_never_is() {
+    let is_news = |origin, minutes, words| turn(origin, minutes, words, Style::PLAIN).is_some();
+    assert!(!is_news(Origin::Schedule, 4, "CI is still running."));
+    assert!(is_news(Origin::Schedule, 6, "CI is green."));
+    assert!(is_news(Origin::Schedule, 0, "CI is red. Shall I revert?"));
+    assert!(is_news(Origin::Keyboard, 0, "Done."));
+    assert!(!is_news(Origin::PresenceCommand, 0, "Noted. Anything else before you go?"));
+    assert!(!is_news(Origin::Keyboard, 0, "Watching.\n"));
 }
 
 #[test]
-fn long_words_keep_their_start_and_a_long_question_its_end() {
-    let (_, text) = post(&finished(&"Ça marche. ".repeat(100)), Style::PLAIN);
-    assert!(text.ends_with("marche. …") && (590..=600).contains(&(text.chars().count() - "api finished: ".len())));
-    let asked = |words: &str| of(&finished(words), false, Style::PLAIN).unwrap().words.unwrap();
-    assert_eq!(asked("Done. Shall I push?"), "Done. Shall I push?");
-    assert!(asked(&format!("{}Shall I push?", "Done. ".repeat(200))).starts_with("Shall I push?"));
-    let endless = asked(&format!("Shall I drop {}or not?", "é, ".repeat(400)));
-    assert!(endless.starts_with('…') && endless.ends_with("or not?") && endless.chars().count() == 600);
-}
-
-#[test]
-fn a_command_is_whole_or_says_that_it_is_cut() {
-    let whole =
-        "api is waiting: permission prompt in a subagent.\nrm -rf ../..\nIt can be answered only at the keyboard.";
-    assert_eq!(post(&dialog("rm -rf ../.."), Style::PLAIN), (Tone::InvitesReply, whole.into()));
-    assert!(post(&dialog(&"é".repeat(3001)), Style::PLAIN).1.contains("é… [cut]\n"));
+fn the_text_of_a_question_is_short_words_whole_or_the_part_of_long_ones_that_asks() {
+    let asked = |words: &str| turn(Origin::Keyboard, 0, words, Style::PLAIN).unwrap().question.unwrap();
+    assert_eq!(asked("**Done.** Shall I push?").text, "Done. Shall I push?");
+    let long = asked(&format!("{}\n\n1. Keep it.\n2. Drop it.\n\nWhich one?", "All is done. ".repeat(60)));
+    assert_eq!((&*long.sentence, &*long.text), ("Which one?", "Which one?\n1. Keep it.\n2. Drop it."));
 }
 
 #[test]
 fn without_quotes_no_word_of_the_session_leaves() {
-    let step = || Some("secret".to_owned());
-    let died = session(SessionState::Died { step: step() });
-    for session in [finished("A secret."), finished("Shall I tell the secret?"), dialog("secret"), died] {
-        let (tone, text) = post(&session, DISCREET);
-        assert!(
-            post(&session, Style::PLAIN).1.contains("secret") && !text.contains("secret") && tone != Tone::Question
-        );
-    }
-    assert!(!overdue("api", Some(&session(SessionState::Working { step: step() })), DISCREET).contains("secret"));
+    let died = SessionInfo::example(SessionState::Died { step: None });
+    let working = SessionInfo::example(SessionState::Working { step: Some("secret".into()) });
+    let all_words = |style| {
+        [
+            format!("{:?}", turn(Origin::Keyboard, 0, "A secret. Shall I tell the secret?", style)),
+            format!("{:?}", dialog("permission prompt", Some(&command("secret")), false, true, style)),
+            death(&died, Some("secret"), style),
+            overdue(&SessionThread::new("api"), Some(&working), style),
+        ]
+    };
+    assert!(all_words(Style::PLAIN).iter().all(|words| words.contains("secret")));
+    assert!(all_words(DISCREET).iter().all(|words| !words.contains("secret")));
 }
 
 #[test]
 fn an_unread_reply_gets_the_reason() {
-    for (session, why) in [
-        (Some(dialog("ls")), "at a dialog"),
-        (Some(session(SessionState::Working { step: Some("make".into()) })), "long step, and hears you after it: make"),
-        (
-            Some(session(SessionState::Failed {
-                error: "429".into(),
-                cause: FailureCause::Other,
-                first_error_at: clock::now(),
-            })),
-            "still fails",
-        ),
-        (Some(session(SessionState::Died { step: None })), "has ended. Resume it with: "),
-        (Some(finished("Done.")), "out of reach"),
+    let failed = SessionState::Failed { error: "429".into(), cause: FailureCause::Other, first_error_at: clock::now() };
+    for (state, why) in [
+        (Some(SessionState::Dialog { on: String::new(), call: None, is_subagent: false }), "at a dialog"),
+        (Some(SessionState::Working { step: Some("make".into()) }), "long step, and hears you after it: make"),
+        (Some(failed), "still fails"),
+        (Some(SessionState::Died { step: None }), "has ended. Resume it with: "),
+        (Some(SessionState::Idle), "out of reach"),
         (None, "out of reach"),
     ] {
-        assert!(overdue("api", session.as_ref(), Style::PLAIN).contains(why), "{why}");
+        let session = state.map(SessionInfo::example);
+        assert!(overdue(&SessionThread::new("api"), session.as_ref(), Style::PLAIN).contains(why), "{why}");
     }
 }

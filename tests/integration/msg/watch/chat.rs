@@ -16,13 +16,10 @@ fn the_main_chat_reaches_sessions_that_never_posted() {
         fixture.phone.say(typed);
         fixture.posts(1).concat()
     };
-    let help = format!("Running: api (main), api-docs (main), website (main). {HOW}");
+    let help = format!("Running: api, api-docs, website. {HOW}");
     assert_eq!(answer("Help"), help);
     assert_eq!(answer("/back"), format!("Not sent: reply in a session's thread, or name it. {help}"));
-    assert_eq!(
-        answer("main: go"),
-        "Not sent: that name fits api (main), api-docs (main), website (main). Give more of it."
-    );
+    assert_eq!(answer("main: go"), "Not sent: that name fits api, api-docs, website. Give more of it.");
 
     fixture.phone.say("Web: it's $(late)\nsecond line");
     fixture.phone.say("api: /back");
@@ -31,7 +28,7 @@ fn the_main_chat_reaches_sessions_that_never_posted() {
     until("both have a receipt", || fixture.phone.calls(REACT).len() == 2);
 
     fixture.finish("api", "Shall I push?");
-    assert_eq!(fixture.posts(1), ["! api Q1: Shall I push?"]);
+    assert_eq!(fixture.posts(1), ["! api Q1: Shall I push?\n\nNo session is at work now."]);
     fixture.phone.say("all: yes");
     assert_eq!(fixture.posts(1), ["Sent to 3 sessions."]);
     assert_eq!(["api", "api-docs", "website"].map(|id| fixture.read(id)), [["yes"]; 3]);
@@ -125,7 +122,7 @@ fn a_reply_that_is_unread_after_a_minute_gets_one_post_that_says_why() {
         "it is out of reach, and did not wake.",
         "it is in a long step, and hears you after it: cargo test",
     ];
-    let post = |(id, why)| format!("{id} (main) has not read that yet: {why}\nYour reply is kept.");
+    let post = |(id, why)| format!("{id} has not read that yet: {why}\nYour reply is kept.");
     assert_eq!(posts[1..], Vec::from_iter(ids.into_iter().zip(reasons).map(post)));
     assert_ne!(fixture.scratch().read("home/.afkswitch/rings/idle"), first_ring, "it was not rung again");
     assert_eq!(fixture.phone.calls(REACT).len(), 0);
@@ -142,9 +139,9 @@ fn on_imessage_posts_name_the_session_and_plain_words_go_to_the_holder() {
         until(words, || fixture.phone.read().iter().any(|post| post.contains(words)));
     };
     fixture.start();
-    shows(&fixture, "Watching. Running: api (main), web (main).");
+    shows(&fixture, "Watching. Running: api, web.");
     fixture.finish("web", "Dark mode is in.");
-    shows(&fixture, "web (main) finished: Dark mode is in.");
+    shows(&fixture, "web: Dark mode is in.");
     fixture.phone.write("who gets this?");
     shows(&fixture, "Not sent");
     assert_eq!(fixture.msg("api", &["open", "the login"])["outcome"], "sent");
@@ -155,7 +152,7 @@ fn on_imessage_posts_name_the_session_and_plain_words_go_to_the_holder() {
     // The holder's question is not what a yes under another session's call answers.
     fixture.msg("api", &["ask", "Drop the table?", "--timeout", "0"]);
     fixture.work("web", "waiting", "git push");
-    shows(&fixture, "web (main) is waiting");
+    shows(&fixture, "web is waiting");
     fixture.phone.write("yes");
     assert_eq!(fixture.read("api"), ["yes (ambiguous)"]);
     fixture.phone.write("status");

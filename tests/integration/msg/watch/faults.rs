@@ -46,7 +46,7 @@ fn a_refusal_that_comes_later_is_told_and_outlasts_the_watch() {
     fixture.finish("api", "Done.");
     says(&fixture, "missing_scope");
     fixture.phone.workspace().faults.clear();
-    has(&fixture.posts(1).concat(), &["api (main) finished: Done."]);
+    has(&fixture.posts(1).concat(), &["api: Done."]);
     says(&fixture, "The watch is listening to your phone over slack.");
 
     fixture.phone.inject(HISTORY, &[Fault::Error("token_revoked"); 100]);
@@ -72,7 +72,7 @@ fn a_lost_network_delays_posts_and_replies_and_loses_neither() {
     fixture.phone.workspace().faults.clear();
     assert_eq!(fixture.read("api"), ["no"]);
     fixture.finish("api", "Three.");
-    assert_eq!(fixture.posts(1), ["! api (main) finished: Three.\nNo session is at work now."]);
+    assert_eq!(fixture.posts(1), ["! api: Three.\n\nNo session is at work now."]);
     let printed = fixture.back();
     has(&printed[0], &["Warning: Slack did not answer", "keeps trying"]);
     assert!(printed.len() < 12, "{printed:#?}");

@@ -1,15 +1,18 @@
 //! The rules for replies and for the main chat, a row at a time.
 
+mod with_watch;
+
 use super::absence::{Context, CurrentAbsence};
-use super::conversation::{Inbound, Report, Thread, Tone, Via};
+use super::conversation::{Inbound, Thread, Via};
 use super::ids::{AbsenceId, MessageId};
 use super::inbox::Reply;
 use super::main_chat::MainChat;
 use super::outbox::{Attempt, AttemptResult};
 use super::questions::Ask;
+use super::report::{ClosingQuestion, Content, FinishedTurn, OpenDialog, Report, SessionFacts};
 use super::routing::{Candidate, ChatAnswer, Router, Routing};
 use super::session_thread::{SessionThread, Status};
-use super::types::{Address, Cursor, Failure, Message, Source};
+use super::types::{Address, Cursor, EDITED, Failure, Message, Source};
 use crate::sys::error::Error;
 
 /// A conversation in which line `n` of a script has the message id `n`, and happens after `n` times ten seconds.
@@ -20,6 +23,10 @@ struct Script {
     line: usize,
     /// Whether the next posts get no confirmation.
     is_unconfirmed: bool,
+    is_offline: bool,
+    turn_began: i64,
+    /// The posts that rang.
+    rings: Vec<String>,
 }
 
 fn id(line: usize, post: usize) -> MessageId {
@@ -35,21 +42,34 @@ fn absence_since(now: i64) -> Option<CurrentAbsence> {
 }
 
 fn alert(id: &str, text: &str) -> Report {
-    Report { id: id.into(), text: text.into(), tone: Tone::InvitesReply, words: None }
+    Report::ringing(id.into(), text.into())
 }
 
 impl Script {
     /// Each line is one of these, and any other line is a message that the human typed.
     ///
     /// - `? text` asks a question, and `~ text` asks one whose post is never confirmed.
-    /// - `! text` is the watch's report of a dialog.
+    /// - `! text` is the watch's report of a failure.
+    /// - `. words` ends a turn that began after the last such line, and `$ command` opens a permission dialog.
+    /// - `?? A? B?` opens a question dialog, `keyboard` is a prompt typed there, and `gone` is a dialog's closing.
+    /// - `N= text` edits line N, and `N^ text` is typed in an Android notification when line N is the newest post.
+    /// - `offline` and `online` are an outage of the transport, and `watched` starts a watch.
     /// - `N> text` quotes line N, and `N# i` taps its option i.
     /// - `afk` is a return and a new departure, and `read` is the agent reading its replies.
     fn play(label: &str, lines: &[&str]) -> Self {
         let context = Context { now: 0, away: absence_since(0), last_absence: None, is_watched: false };
-        let mut script =
-            Self { thread: SessionThread::new(label), context, posts: Vec::new(), line: 0, is_unconfirmed: false };
+        let mut script = Self {
+            thread: SessionThread::new(label),
+            context,
+            posts: Vec::new(),
+            line: 0,
+            is_unconfirmed: false,
+            is_offline: false,
+            turn_began: 0,
+            rings: Vec::new(),
+        };
         script.change(|thread, context| thread.open(None, context));
+        script.rings.clear();
         for line in lines {
             script.play_line(line);
         }
@@ -68,7 +88,35 @@ impl Script {
                 self.change(|thread, context| _ = thread.ask(&ask, context));
             }
             ("!", text) => self.change(|thread, context| thread.report(&alert(&now.to_string(), text), context)),
-            ("read", "") => self.change(SessionThread::finish_printing),
+            ("read", "") => self.change(|thread, context| thread.finish_printing(&thread.replies(), context)),
+            ("send", text) => self.change(|thread, context| thread.send(text, context)),
+            (".", words) => self.finish_turn(words),
+            ("$", command) => self.open_dialog(OpenDialog { subject: command.into(), ..OpenDialog::default() }),
+            ("??", texts) => {
+                let ask = |text: &str| Ask { text: text.into(), default: None, options: vec!["a".into(), "b".into()] };
+                self.open_dialog(OpenDialog { questions: texts.split(' ').map(ask).collect(), ..Default::default() });
+            }
+            ("keyboard", "") => self.observe(SessionFacts { last_typed_at: Some(now), ..SessionFacts::default() }),
+            ("gone", "") => self.observe(SessionFacts::default()),
+            ("declined", call) => {
+                self.observe(SessionFacts { declined_calls: vec![call.into()], ..Default::default() })
+            }
+            ("watched", "") => self.context.is_watched = true,
+            (word @ ("offline" | "online"), "") => {
+                self.is_offline = word == "offline";
+                self.change(|_, _| ());
+            }
+            (lead, text) if lead.len() == 2 && lead.ends_with('=') => {
+                let edit_of = Some(id(lead[..1].parse().unwrap(), 0));
+                self.receive(Message {
+                    edit_of,
+                    source: Source::Shared,
+                    ..typed(self.line, &format!("{text}{EDITED}"))
+                });
+            }
+            (lead, text) if lead.len() == 2 && lead.ends_with('^') => {
+                self.receive(Message { quotes: quoted(lead), is_quote_doubtful: true, ..typed(self.line, text) });
+            }
             ("afk", "") => {
                 self.context.away = absence_since(now);
                 self.change(|_, _| ());
@@ -84,6 +132,41 @@ impl Script {
         }
     }
 
+    /// Words that start with "ok" are those of a turn that did no work.
+    fn finish_turn(&mut self, words: &str) {
+        let sentence = words.rsplit(". ").next().unwrap();
+        let turn = FinishedTurn {
+            words: words.into(),
+            summary: words.into(),
+            asks: words.ends_with('?'),
+            question: words
+                .ends_with('?')
+                .then(|| ClosingQuestion { sentence: sentence.into(), text: sentence.into() }),
+            began: Some(std::mem::replace(&mut self.turn_began, self.context.now + 1)),
+            ended: self.context.now,
+            is_latest: true,
+            did_work: !words.starts_with("ok"),
+            ..FinishedTurn::default()
+        };
+        self.report(Content::Turn(turn));
+    }
+
+    /// The id of its call is the number of the line.
+    fn open_dialog(&mut self, dialog: OpenDialog) {
+        let call = self.line.to_string();
+        self.observe(SessionFacts { dialog_call: Some(call.clone()), ..SessionFacts::default() });
+        self.report(Content::Dialog(OpenDialog { call, title: "a dialog".into(), can_decline: true, ..dialog }));
+    }
+
+    fn report(&mut self, content: Content) {
+        let report = Report { id: self.line.to_string(), content, is_quiet: false };
+        self.change(|thread, context| thread.report(&report, context));
+    }
+
+    fn observe(&mut self, facts: SessionFacts) {
+        self.change(|thread, context| thread.observe(&facts, context));
+    }
+
     fn receive(&mut self, message: Message) {
         self.change(|thread, context| thread.receive(vec![message], Cursor::default(), context));
     }
@@ -97,8 +180,9 @@ impl Script {
     fn change(&mut self, change: impl FnOnce(&mut SessionThread, &Context)) {
         self.thread.follow_presence(&self.context);
         change(&mut self.thread, &self.context);
-        for post in 1.. {
+        for post in (1..).take_while(|_| !self.is_offline) {
             let Some(Attempt::Send(outgoing)) = self.thread.next_attempt(&self.context) else { break };
+            self.rings.extend(outgoing.post.notify.then(|| outgoing.post.text.clone()));
             self.posts.push(outgoing.post.text);
             let result = if self.is_unconfirmed {
                 Err(Failure::Unknowable(Error::broken("lost", "")))
@@ -273,7 +357,13 @@ fn routed(scripts: &[&Script], is_watched: bool, message: Message) -> Routing {
     chat.follow_presence(&scripts[0].context);
     chat.receive(vec![Message { id: id(9, 0), at: 90_000, ..message }], Cursor::default());
     let candidates: Vec<_> = (scripts.iter())
-        .map(|script| Candidate { label: &script.thread.label, thread: Some(&script.thread), is_running: is_watched })
+        .map(|script| Candidate {
+            label: &script.thread.label,
+            name: super::format::name(&script.thread.label),
+            has_module: false,
+            thread: Some(&script.thread),
+            is_running: is_watched,
+        })
         .collect();
     let inbound = chat.first_pending().unwrap();
     Router { chat: &chat, candidates: &candidates, inbound, is_watched, is_exclusive: false }.route()

@@ -1,25 +1,44 @@
 //! Which session a message in the main chat is meant for.
 
+mod commands;
+
 use super::conversation::{Inbound, Via};
-use super::format;
 use super::ids::MessageId;
 use super::main_chat::MainChat;
 use super::outbox::Role;
-use super::phone_command::{self, PhoneCommand, spaced};
+use super::phone_command::{self, PhoneCommand};
 use super::questions::Question;
 use super::session_thread::SessionThread;
 use super::types::Message;
+use super::{names, quotes};
 use crate::sys::text;
 
 const HOW_TO_ADDRESS: &str = "NAME: text reaches one session, and all: text reaches each. status gives the brief. \
-                              pause and resume apply to all.";
+                              pause and resume apply to all. So does stop.";
+
+const TWO_HAVE_ASKED: &str = "Not sent: a session of that name has ended with a question open, and another has taken its \
+                              place. Reply to the post that you mean.";
 
 /// A session that a message might be meant for.
 pub struct Candidate<'a> {
     pub label: &'a str,
+    /// The name that its posts show.
+    pub name: String,
     /// Only the watch knows of a session that has no thread yet.
     pub thread: Option<&'a SessionThread>,
     pub is_running: bool,
+    /// Whether a `stop` ends its running command.
+    pub has_module: bool,
+}
+
+impl Candidate<'_> {
+    fn fit(&self, name: &str) -> Option<names::Fit> {
+        names::fit(name, self.label, &self.name)
+    }
+
+    fn has_ended(&self) -> bool {
+        !self.is_running && self.thread.is_some_and(|thread| thread.has_ended)
+    }
 }
 
 /// What to do with one message.
@@ -62,13 +81,21 @@ pub fn help(labels: &[&str]) -> String {
 /// Whether a thread from an earlier absence can affect the routing of this message.
 pub fn may_concern(thread: &SessionThread, message: &Message) -> bool {
     let is_quoted = message.quotes.as_ref().is_some_and(|quoted| thread.has_posted(quoted));
-    let is_named = split_name(&message.text).is_some_and(|(name, _)| name_fit(&name, &thread.label).is_some());
+    let is_named =
+        names::split(&message.text).is_some_and(|(name, _)| names::fit(&name, &thread.label, &thread.name()).is_some());
     is_quoted || is_named || thread.conversation.absence.lasted_until(message.at)
 }
 
 impl Router<'_> {
     pub fn route(&self) -> Routing {
-        let mut routing = self.choose();
+        let threads: Vec<_> = self.threads().map(|(_, thread)| thread).collect();
+        let mut inbound = self.inbound.clone();
+        let has_idle_quote = std::mem::take(&mut inbound.message.is_quote_doubtful)
+            && quotes::proves_nothing(&inbound.message, &threads, Some(self.chat));
+        if has_idle_quote {
+            inbound.message.quotes = None;
+        }
+        let mut routing = Router { inbound: &inbound, ..*self }.choose(has_idle_quote);
         if self.is_stale() {
             routing.answer = None;
         }
@@ -84,7 +111,7 @@ impl Router<'_> {
         self.chat.conversation.is_stale(&self.inbound.absence)
     }
 
-    /// A query or a tap holds no words for an agent. An exclusive transport is often the human's chat with themselves,
+    /// Most commands, and a tap, hold no words for an agent. An exclusive transport is often the human's chat with themselves,
     /// so what they wrote there outside any absence is a note of their own.
     fn is_worth_keeping(&self) -> bool {
         let message = self.message();
@@ -94,60 +121,94 @@ impl Router<'_> {
         } else {
             absence.lasted_until(message.at)
         };
-        let is_query = PhoneCommand::of(message).is_some_and(|command| command.is_query());
-        !is_query && !message.source.is_tap() && (was_away || !self.is_exclusive)
+        let is_idle_command = PhoneCommand::of(message).is_some_and(|command| command.is_of_no_use_later());
+        !is_idle_command && !message.source.is_tap() && (was_away || !self.is_exclusive)
     }
 
-    fn choose(&self) -> Routing {
+    /// `has_idle_quote` says that the message came with a quote that proves nothing, and that has been taken off.
+    fn choose(&self, has_idle_quote: bool) -> Routing {
         let message = self.message();
+        let holders = self.holders_of_edited_reply();
+        if !holders.is_empty() {
+            return self.send(&holders, &message.text, Via::Name);
+        }
         let known = self.known_to_human();
         let quoted = self.quoted_candidate();
         if self.names_several(&known, quoted) {
             return say("Not sent: that names or quotes more than one session. Send each a message of its own.");
         }
+        if let Some(refusal) = self.refuse_unknown_name(&known, quoted) {
+            return refusal;
+        }
         if let Some(candidate) = quoted {
-            return self.send(&[candidate], &message.text, Via::Thread);
+            let words = names::split(&message.text).filter(|(name, _)| self.candidates[candidate].fit(name).is_some());
+            return self.send(&[candidate], words.as_ref().map_or(&message.text, |(_, words)| words), Via::Thread);
         }
         if message.source.is_tap() {
             return self.threads().find_map(|(_, thread)| thread.lost_tap_advice()).map(say).unwrap_or_default();
         }
-        let mut names_gone_session = false;
-        if let Some((name, text)) = split_name(&message.text) {
+        if let Some((name, text)) = names::split(&message.text) {
             if name == "all" {
                 return self.send_to_all(&known, &text, "Sent to");
             }
             match self.named(&name, &known)[..] {
-                [] => names_gone_session = self.candidates.iter().any(|it| name_fit(&name, it.label).is_some()),
+                [] => {}
                 [candidate] => return self.send(&[candidate], &text, Via::Name),
+                ref several if self.may_answer_replaced(several) => return say(TWO_HAVE_ASKED),
                 ref several => {
-                    return say(&format!(
-                        "Not sent: that name fits {}. Give more of it.",
-                        self.labels(several).join(", ")
-                    ));
+                    let labels = self.labels(several).join(", ");
+                    return say(&format!("Not sent: that name fits {labels}. Give more of it."));
                 }
             }
         }
-        self.choose_without_name(&known, names_gone_session)
+        if let (true, Some(candidate)) = (has_idle_quote, self.only_one_with_that_number()) {
+            return self.send(&[candidate], &message.text, Via::Name);
+        }
+        self.choose_without_name(&known)
     }
 
-    fn choose_without_name(&self, known: &[usize], names_gone_session: bool) -> Routing {
+    fn choose_without_name(&self, known: &[usize]) -> Routing {
         let message = self.message();
         let only = self.chat_holder().or_else(|| self.only_one_left(known));
         if known.is_empty() && only.is_none() && !self.is_watched {
             return Routing::default();
         }
-        match (self.command_for_chat(only), only) {
-            (Some(PhoneCommand::Status), _) => Routing { answer: Some(ChatAnswer::Brief), ..Routing::default() },
-            (Some(PhoneCommand::Help), _) => say(&help(&self.labels(known))),
-            (Some(PhoneCommand::Pause), _) => self.send_to_all(known, &message.text, "Paused"),
-            (Some(PhoneCommand::Resume), _) => self.send_to_all(known, &message.text, "Resumed"),
-            // The message may be for the session that is gone, or may only start with the same word.
-            (_, Some(candidate)) if names_gone_session => self.send(&[candidate], &message.text, Via::Contested),
-            (_, Some(candidate)) => self.send(&[candidate], &message.text, self.via_plain_words(candidate)),
-            (_, None) => {
-                say(&format!("Not sent: reply in a session's thread, or name it. {}", help(&self.labels(known))))
-            }
+        if let Some(routing) = self.command_for_chat(only).and_then(|it| self.run_command(&it, known, only)) {
+            return routing;
         }
+        match only {
+            Some(candidate) => self.send(&[candidate], &message.text, self.via_plain_words(candidate)),
+            None => say(&format!("Not sent: reply in a session's thread, or name it. {}", self.help(known))),
+        }
+    }
+
+    /// A message that starts with what may be the name of a session that is not here must reach no other.
+    fn refuse_unknown_name(&self, known: &[usize], quoted: Option<usize>) -> Option<Routing> {
+        let text = &self.message().text;
+        let (name, _) = names::split(text)?;
+        let is_known = name == "all"
+            || !self.named(&name, known).is_empty()
+            || quoted.is_some_and(|candidate| self.candidates[candidate].fit(&name).is_some());
+        let could_be_one =
+            names::could_be_a_session(&name, text) || self.candidates.iter().any(|it| it.fit(&name).is_some());
+        if is_known || !could_be_one || (known.is_empty() && !self.is_watched) {
+            return None;
+        }
+        let name = text::one_line(&name, 40);
+        let whereabouts = if self.is_watched { "is running" } else { "is listening" };
+        Some(say(&format!("Not sent: no session called \"{name}\" {whereabouts}. {}", self.help(known))))
+    }
+
+    fn holders_of_edited_reply(&self) -> Vec<usize> {
+        let edited = self.message().edit_of.as_ref();
+        let holds = |thread: &SessionThread| thread.editable_replies().any(|reply| Some(&reply.id) == edited);
+        self.threads().filter(|(_, thread)| holds(thread)).map(|(index, _)| index).collect()
+    }
+
+    fn only_one_with_that_number(&self) -> Option<usize> {
+        let (number, _) = phone_command::numbered(&self.message().text)?;
+        let mut asking = self.threads().filter(|(_, thread)| may_have_asked(thread, self.message(), Some(number)));
+        asking.next().filter(|_| asking.next().is_none()).map(|(index, _)| index)
     }
 
     /// The command that the main chat itself should carry out. With no watch and only one session, the chat is that
@@ -167,13 +228,8 @@ impl Router<'_> {
         Routing { to: candidates.iter().map(|&candidate| (candidate, inbound.clone())).collect(), ..Routing::default() }
     }
 
-    fn send_to_all(&self, known: &[usize], text: &str, verb: &str) -> Routing {
-        let answer = ChatAnswer::Text(format!("{verb} {}.", text::count(known.len(), "session")));
-        Routing { answer: Some(answer), ..self.send(known, text, Via::All) }
-    }
-
     fn labels(&self, candidates: &[usize]) -> Vec<&str> {
-        candidates.iter().map(|&candidate| self.candidates[candidate].label).collect()
+        candidates.iter().map(|&candidate| &*self.candidates[candidate].name).collect()
     }
 
     /// The candidates' threads that are in this chat.
@@ -206,7 +262,7 @@ impl Router<'_> {
 
     /// Whether the message starts with a name, and another of its lines or its quote points to a different session.
     fn names_several(&self, known: &[usize], quoted: Option<usize>) -> bool {
-        let meant_by = |text: &str| match split_name(text) {
+        let meant_by = |text: &str| match names::split(text) {
             Some((name, _)) if name == "all" => known.to_vec(),
             Some((name, _)) => self.named(&name, known),
             None => Vec::new(),
@@ -220,13 +276,26 @@ impl Router<'_> {
 
     /// The candidates whose labels fit the name best.
     fn named(&self, name: &str, known: &[usize]) -> Vec<usize> {
-        let fit = |&candidate: &usize| name_fit(name, self.candidates[candidate].label);
+        let fit = |&candidate: &usize| self.candidates[candidate].fit(name);
         let Some(best) = known.iter().filter_map(fit).max() else { return Vec::new() };
         let fitting: Vec<_> = known.iter().copied().filter(|candidate| fit(candidate) == Some(best)).collect();
         // A session that has been replaced keeps its label, and gives way to the one that is running.
         let running: Vec<_> = fitting.iter().copied().filter(|&it| self.candidates[it].is_running).collect();
-        let have_one_label = self.labels(&fitting).windows(2).all(|pair| pair[0] == pair[1]);
-        if have_one_label && !running.is_empty() { running } else { fitting }
+        let worktree = |candidate: usize| names::worktree_in(self.candidates[candidate].label);
+        let have_one_name = fitting.windows(2).all(|pair| worktree(pair[0]) == worktree(pair[1]));
+        if have_one_name && !running.is_empty() && !self.may_answer_replaced(&fitting) { running } else { fitting }
+    }
+
+    /// Whether the message may be the answer to a question that one of these left open when it was replaced.
+    fn may_answer_replaced(&self, candidates: &[usize]) -> bool {
+        let message = self.message();
+        let words = names::split(&message.text).map_or(message.text.clone(), |(_, words)| words);
+        let number = phone_command::numbered(&words).map(|(number, _)| number);
+        let mut all = candidates.iter().map(|&candidate| &self.candidates[candidate]);
+        let has_asked = |it: &Candidate| it.thread.is_some_and(|thread| may_have_asked(thread, message, number));
+        // Plain words can do no harm if the running session has asked nothing that they could answer.
+        let is_harmless = number.is_none() && !all.clone().any(|it| it.is_running && has_asked(it));
+        !is_harmless && all.any(|it| !it.is_running && has_asked(it))
     }
 
     /// The only session that plain words can be for. One that has said farewell counts only if there is no other.
@@ -285,26 +354,6 @@ fn say(answer: &str) -> Routing {
     Routing { answer: Some(ChatAnswer::Text(answer.into())), ..Routing::default() }
 }
 
-/// How well a typed name fits a label. A later variant is a better fit.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum NameFit {
-    ThreeLettersOrMore,
-    WholeWords,
-    WholeName,
-}
-
-fn name_fit(name: &str, label: &str) -> Option<NameFit> {
-    if spaced(&format::name(label)) == spaced(name) || spaced(label) == spaced(name) {
-        Some(NameFit::WholeName)
-    } else if spaced(label).contains(&spaced(name)) {
-        Some(NameFit::WholeWords)
-    } else if name.chars().count() >= 3 && label.to_lowercase().contains(name) {
-        Some(NameFit::ThreeLettersOrMore)
-    } else {
-        None
-    }
-}
-
 /// Whether the phone may have shown an open question of this thread's, with this number if one is given. It errs
 /// towards yes, because a post may be in doubt and the end of an absence may be known only roughly.
 fn may_have_asked(thread: &SessionThread, message: &Message, number: Option<u32>) -> bool {
@@ -330,20 +379,4 @@ fn had_said_farewell(thread: &SessionThread, id: &MessageId) -> bool {
         && outbox.sent.back().is_none_or(|last| last.id < *id && last.role != Role::Alert)
         && !outbox.has_queued()
         && thread.unanswered().next().is_none()
-}
-
-/// "API: go on" gives "api" and "go on", and "api Q2: yes" gives "api" and "q2 yes".
-pub(super) fn split_name(text: &str) -> Option<(String, String)> {
-    let (lead, rest) = phone_command::bare(text).split_once([':', '：'])?;
-    let lead = lead.trim().to_lowercase();
-    let (name, rest) = match lead.rsplit_once(' ') {
-        Some((name, number)) if phone_command::numbered(number).is_some() => {
-            (name.trim(), format!("{number} {}", rest.trim()))
-        }
-        _ => (&*lead, rest.trim().to_owned()),
-    };
-    let is_an_answer = ["yes", "no", "ok", "not"].contains(&name) || phone_command::numbered(name).is_some();
-    let is_name = name.chars().any(char::is_alphanumeric) && !name.contains('\n') && !is_an_answer;
-    let is_url = rest.starts_with("//");
-    if is_name && !rest.is_empty() && !is_url { Some((name.into(), rest)) } else { None }
 }

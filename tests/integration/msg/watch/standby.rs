@@ -1,0 +1,171 @@
+//! `msg watch --standby`, as a host holds it.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Child;
+
+use serde_json::{Value, json};
+
+use super::WatchFixture;
+use crate::msg::{kill, says};
+use crate::support::records::Dialect::Claude;
+use crate::support::slack::HISTORY;
+use crate::support::{finish, has, run, spawn, until};
+
+fn standby(fixture: &WatchFixture) -> Child {
+    spawn(&mut fixture.scratch().command(&["msg", "watch", "--standby"]))
+}
+
+/// Reads a standby's output up to a line that has these words.
+#[track_caller]
+fn wait_for_line(standby: &mut Child, words: &str) -> String {
+    let mut lines = BufReader::with_capacity(1, standby.stdout.as_mut().unwrap()).lines();
+    lines.find(|line| line.as_ref().unwrap().contains(words)).unwrap().unwrap()
+}
+
+#[test]
+fn a_standby_uses_no_network_until_the_human_leaves_and_watches_each_absence() {
+    let mut fixture = WatchFixture::with(&[]);
+    fixture.scratch().run(&["back", "-q"]).ok();
+    let mut waiting = standby(&fixture);
+    until("it is running", || fixture.scratch().path("home/.afkswitch/standbys/running.lock").exists());
+    assert_eq!(fixture.phone.workspace().calls.len(), 0);
+    for _ in 0..2 {
+        fixture.scratch().run(&["afk", "-q"]).ok();
+        assert!(fixture.posts(1)[0].starts_with("Watching"));
+        fixture.scratch().run(&["back", "-q"]).ok();
+        until("the watch has ended", || !fixture.is_listening());
+        // An absence is named by the second in which it begins.
+        std::thread::sleep(std::time::Duration::from_secs(1));
+    }
+    assert_eq!(wait_for_line(&mut waiting, "listening"), "phone: listening");
+    finish(waiting).ok();
+    assert_eq!(fixture.count_posts("No longer"), 0);
+}
+
+#[test]
+fn another_standby_takes_over_in_silence_and_the_last_one_tells_the_phone() {
+    let mut fixture = WatchFixture::with(&[("api", Claude)]);
+    let first = standby(&fixture);
+    fixture.posts(1);
+    let mut others = [standby(&fixture), standby(&fixture)];
+    for other in &mut others {
+        wait_for_line(other, "phone: listening");
+    }
+    kill(first);
+    fixture.phone.say("api: after the kill");
+    assert_eq!(fixture.read("api"), ["after the kill"]);
+    assert_eq!(fixture.count_posts("listening"), 0);
+
+    for other in &mut others {
+        other.stdin.take();
+    }
+    for other in others {
+        finish(other).ok();
+    }
+    has(&fixture.phone.posts(None).pop().unwrap(), &["<@", "No longer listening: the last session"]);
+    assert_eq!(fixture.count_posts("No longer listening"), 1);
+    has(&fixture.scratch().run(&["doctor"]).failed(), &["BROKEN", "obody is listening"]);
+
+    let next = standby(&fixture);
+    fixture.wait_for_post("Listening again");
+    finish(next).ok();
+    let posts = fixture.phone.posts(None);
+    let [.., again, ended] = &posts[..] else { panic!("{posts:?}") };
+    assert!(again.starts_with("🤖 Listening again") && ended.starts_with("🤖 No longer listening"), "{posts:?}");
+}
+
+#[test]
+fn stop_holds_for_the_absence_unless_a_watch_is_started_by_hand() {
+    let mut fixture = WatchFixture::with(&[]);
+    let mut held = standby(&fixture);
+    wait_for_line(&mut held, "phone: listening");
+    has(&fixture.scratch().run(&["msg", "watch", "--stop"]).ok(), &["Stopped the watch."]);
+    has(&wait_for_line(&mut held, "stop"), &["phone: off"]);
+    fixture.wait_for_post("No longer listening: the watch was stopped");
+    let mut late = standby(&fixture);
+    has(&wait_for_line(&mut late, "phone:"), &["off", "stop"]);
+    assert!(!fixture.is_listening());
+
+    fixture.start();
+    wait_for_line(&mut held, "phone: listening");
+    fixture.wait_for_post("Listening again");
+    for child in [held, late] {
+        finish(child).ok();
+    }
+    assert_eq!(fixture.count_posts("No longer listening"), 1);
+}
+
+#[test]
+fn a_standby_without_a_working_token_says_why_and_leaves_the_watch_to_another() {
+    let mut fixture = WatchFixture::with(&[]);
+    let start =
+        |token: &str| spawn(fixture.scratch().command(&["msg", "watch", "--standby"]).env("SLACK_BOT_TOKEN", token));
+    let mut without = start("");
+    has(&wait_for_line(&mut without, "token"), &["phone: off"]);
+    let mut rejected = start("xoxb-stale");
+    has(&wait_for_line(&mut rejected, "invalid_auth"), &["phone: off"]);
+    let good = standby(&fixture);
+    assert!(fixture.posts(1)[0].starts_with("Watching"));
+    wait_for_line(&mut without, "phone: listening");
+    for child in [without, rejected, good] {
+        finish(child).ok();
+    }
+}
+
+#[test]
+fn watch_false_keeps_a_standby_from_watching() {
+    let fixture = WatchFixture::with(&[]);
+    fixture.scratch().write("home/.afkswitch/messaging.json", r#"{"transport": "slack", "watch": false}"#);
+    let mut held = standby(&fixture);
+    has(&wait_for_line(&mut held, "phone:"), &["off", "watch"]);
+    finish(held).ok();
+    assert_eq!(fixture.phone.workspace().calls.len(), 0);
+}
+
+#[test]
+fn as_an_mcp_server_it_has_no_tools_and_prints_nothing_else() {
+    let mut fixture = WatchFixture::with(&[]);
+    let mut server = spawn(&mut fixture.scratch().command(&["msg", "watch", "--standby", "--mcp"]));
+    for method in ["server/discover", "initialize", "tools/list"] {
+        writeln!(server.stdin.as_ref().unwrap(), "{}\nnot json", json!({"id": 1, "method": method})).unwrap();
+    }
+    fixture.posts(1);
+    server.stdin.take();
+    let responses: Vec<Value> = finish(server).ok().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let [unknown, greeting, tools] = &responses[..] else { panic!("{responses:?}") };
+    assert_eq!((&unknown["error"]["code"], &tools["result"]), (&json!(-32601), &json!({"tools": []})));
+    assert_eq!(greeting["result"]["serverInfo"]["name"], "afkswitch");
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "Windows is kept awake by a system call, not by a program")]
+fn the_machine_is_kept_awake_only_while_it_is_watched() {
+    for (setting, expected) in [(true, "held\n"), (false, "")] {
+        let mut fixture = WatchFixture::with(&[]);
+        for program in ["systemd-inhibit", "caffeinate"] {
+            fixture.scratch().script(program, r#"echo held >> "$HOME/awake"; echo $$ > "$HOME/pid"; read -r line"#);
+        }
+        fixture.scratch().write("home/awake", "");
+        let config = json!({"transport": "slack", "keep_awake": setting});
+        fixture.scratch().write("home/.afkswitch/messaging.json", config.to_string());
+        let held = standby(&fixture);
+        fixture.posts(1);
+        assert_eq!(fixture.scratch().read("home/awake"), expected);
+        fixture.scratch().run(&["back", "-q"]).ok();
+        let is_held = r#"read -r pid < "$HOME/pid" && kill -0 "$pid""#;
+        until("it lets go", || run(&mut fixture.scratch().program("/bin/sh", &["-c", is_held]), "").code != Some(0));
+        finish(held).ok();
+    }
+}
+
+#[test]
+fn with_a_locked_vault_a_session_asks_and_hears_through_the_watch() {
+    let mut fixture = WatchFixture::watched(&[("api", Claude)]);
+    fixture.sessions.scratch.set("SLACK_BOT_TOKEN", "");
+    let asked = fixture.msg("api", &["ask", "Drop it?", "--default", "no", "--timeout", "0"]);
+    says(&asked, "problem", &["the watch will send the post"]);
+    fixture.wait_for_post("Q1: Drop it?");
+    fixture.reply("Drop it?", "yes");
+    assert_eq!(fixture.read("api"), ["yes -> Drop it?"]);
+    assert!(!fixture.phone.calls(HISTORY).is_empty());
+}
