@@ -83,6 +83,7 @@ fn codex_is_rung_once_it_is_idle_and_never_with_the_reply() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its stand-in for codex is a shell script")]
 fn codex_is_not_rung_as_idle_when_its_turn_began_since_the_last_look() {
     let mut fixture = WatchFixture::watched(&[("api", Codex)]);
     for round in ["one", "two", "three"] {
