@@ -170,3 +170,31 @@ fn a_proxy_carries_them_and_sees_neither_the_token_nor_the_text() {
     assert!(tunnels >= machine.phone.cloud().calls.len(), "some requests went around the proxy");
     assert!(!seen.contains(SECRET) && !seen.contains("old table"));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_socks_proxy_carries_them_whichever_variable_names_it() {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    for variable in ["https_proxy", "ALL_PROXY"] {
+        let ca = authority();
+        let mut machine = OverTls::start(certificate_for("127.0.0.1"), &ca, &ca);
+        let (server, tunnels) = (machine.server, Arc::new(AtomicUsize::new(0)));
+        let count = tunnels.clone();
+        let proxy = listen(move |mut client| {
+            // The client offers to go without a password, and then names an IPv4 address and a port.
+            client.read_exact(&mut [0; 3])?;
+            client.write_all(&[5, 0])?;
+            client.read_exact(&mut [0; 10])?;
+            count.fetch_add(1, Ordering::Relaxed);
+            let mut upstream = TcpStream::connect(server)?;
+            client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])?;
+            let (mut answers, mut requests) = (upstream.try_clone()?, client.try_clone()?);
+            thread::spawn(move || io::copy(&mut answers, &mut client));
+            io::copy(&mut requests, &mut upstream).map(drop)
+        });
+        machine.scratch.set(variable, &format!("socks5://{proxy}"));
+        machine.asks_and_hears();
+        assert!(tunnels.load(Ordering::Relaxed) >= machine.phone.cloud().calls.len(), "{variable} was bypassed");
+    }
+}

@@ -177,3 +177,6 @@ fn how_to_listen(response: &Response, thread: &SessionThread, audience: Audience
         thread.sleep_seconds()
     )
 }
+
+#[cfg(test)]
+mod tests;

@@ -197,17 +197,23 @@ mod tests {
         }
     }
 
-    #[test]
-    fn a_split_loses_nothing_and_every_part_fits() {
-        for seed in 0..200 {
-            let mut rng = fastrand::Rng::with_seed(seed);
-            let alphabet = &['&', '🍝', 'é', '<', 'a', ' ', '\n'][..rng.usize(1..=7)];
-            let text: String = (0..rng.usize(1..9000)).map(|_| rng.choice(alphabet).unwrap()).collect();
+    proptest::proptest! {
+        #![proptest_config(crate::msg::seeded_cases())]
+
+        #[test]
+        fn a_split_loses_nothing_and_every_part_fits(text in "[&🍝é<a \n]{1,9000}|[🍝é]{1,5000}|&{1,2000}") {
             let posts = posts(&text, true);
             assert_eq!(posts.iter().map(|post| post.text.strip_prefix("🤖 ").unwrap()).collect::<String>(), text);
             assert_eq!(posts.iter().position(|post| post.notify), Some(posts.len() - 1));
             let escaped = |post: &Post| post.text.replace(['&', '<', '>'], "&amp;").encode_utf16().count();
-            assert!(posts.iter().all(|post| escaped(post) <= 3450), "seed {seed}");
+            assert!(posts.iter().all(|post| escaped(post) <= 3450));
+        }
+
+        #[test]
+        fn visible_text_holds_no_control_character_and_stays_as_it_is(raw in r"(\x1b|\[|\]|\\|\x07|\r|[0-9;m(Bé \n]){0,40}") {
+            let once = visible(&raw);
+            assert!(!once.contains(|c: char| c.is_control() && c != '\n'));
+            assert_eq!(visible(&once), once);
         }
     }
 }

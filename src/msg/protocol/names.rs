@@ -70,3 +70,21 @@ fn starts_with_emoji_name(after_colon: &str) -> bool {
         !name.is_empty() && name.chars().all(is_part_of_name) && phone_command::numbered(name).is_none()
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_colon_that_belongs_to_an_emoji_an_address_or_an_ordinary_word_names_no_session() {
+        let names_one = |text: &str| split(text).is_some_and(|(name, _)| could_be_a_session(&name, text));
+        for text in ["web: yes", "Web:yes", "web q1: yes", "web (main): yes", "web: :+1:", "前端：好"] {
+            assert!(names_one(text), "{text}");
+        }
+        let plain =
+            ["api :thumbsup:", "api:+1:", "at 10:30", "10:30", "localhost:3000", "std::fs", r"C:\Users", "no: keep it"];
+        for text in plain.into_iter().chain(["Note: later", "here is the log: x", "https://a.example", "q1: yes"]) {
+            assert!(!names_one(text), "{text}");
+        }
+    }
+}

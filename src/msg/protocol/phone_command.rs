@@ -176,5 +176,22 @@ mod tests {
         }
         assert_eq!(split_answers("q1 yes, q2 no, thanks\nQ3: later"), ["q1 yes", "q2 no, thanks", "Q3: later"]);
         assert_eq!(split_answers("yes, q2 is wrong"), ["yes, q2 is wrong"]);
+        assert_eq!(split_answers(&",".repeat(40_000)).len(), 1);
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::msg::seeded_cases())]
+
+        #[test]
+        fn splitting_a_reply_loses_only_the_marks_between_its_answers(reply in r"(q1|Q22|yes|é|🍝|@bot|`|[ ,;.:\n]){0,40}") {
+            let words = |text: &str| text.replace(|c: char| c.is_whitespace() || ",;.".contains(c), "");
+            proptest::prop_assert_eq!(words(&split_answers(&reply).concat()), words(&reply));
+        }
+
+        #[test]
+        fn a_command_word_among_other_words_is_no_command(before in "[a-r]{1,9}", word in "pause|stop|skip|more|end") {
+            proptest::prop_assert_eq!(PhoneCommand::parse(&format!("{before} {word}")), None);
+            proptest::prop_assert_eq!(PhoneCommand::parse(&format!("{word} {before}")), None);
+        }
     }
 }

@@ -135,7 +135,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(crate::msg::seeded_cases())]
 
         #[test]
         fn any_string_of_escapes_parses_as_a_lossy_decoding_would(units in prop::collection::vec(prop_oneof![0xd7fe_u16..0xd802, 0xdbfe_u16..0xdc02, Just(0x5c), Just(0x75)], 0..8)) {

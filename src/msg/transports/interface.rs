@@ -92,7 +92,7 @@ pub trait Transport: Send + Sync {
     /// how far it got.
     fn read_thread(&self, thread: &ThreadId, cursor: &mut Cursor) -> Result<Vec<Message>, Failure>;
 
-    /// Gives an edit for each of these messages that has been edited, from that thread or else from the main chat. A
+    /// Gives an edit for each of these messages that may have been edited, from that thread or else from the main chat. A
     /// transport whose edits come as messages of their own does not need this.
     fn read_edits(&self, _thread: Option<&ThreadId>, _ids: &[MessageId]) -> Result<Vec<Message>, Failure> {
         Ok(Vec::new())

@@ -117,6 +117,8 @@ mod tests {
     }
 
     proptest::proptest! {
+        #![proptest_config(crate::msg::seeded_cases())]
+
         #[test]
         fn any_message_fits_in_posts_that_hold_no_control_character(
             source in r"(\*\*|`|```\n|\n|\n\n|- |1\. |\[é\]\(http://a\)|&#7;|\x1b|🍝|word |[a-z]{90}){0,300}"

@@ -8,6 +8,7 @@ mod evening;
 mod events;
 mod faults;
 mod ledger;
+mod older_watch;
 mod returns;
 mod standby;
 mod starting;

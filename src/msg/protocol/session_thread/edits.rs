@@ -57,7 +57,9 @@ impl SessionThread {
                 _ => {}
             }
         }
-        if phone_command::split_answers(&text).into_iter().eq(originals.iter().map(|reply| &reply.text)) {
+        // The reply to a number alone, or to a message with no words, never had the message's own text.
+        let has_no_words = phone_command::numbered(&text).map_or(text.trim(), |(_, words)| words).is_empty();
+        if has_no_words || phone_command::split_answers(&text).into_iter().eq(originals.iter().map(|it| &it.text)) {
             return Some(Edited::Done);
         }
         let message = Message { id: id.clone(), at: original.at, text, source: Source::Typed, ..Message::default() };

@@ -38,3 +38,10 @@ fn a_main_chat_of_3faf305_loads_whole() {
     insta::assert_debug_snapshot!(chat);
     assert_eq!(json!(ThreadFile::from_main_chat(&chat)), serde_json::from_str::<Value>(MAIN_CHAT).unwrap());
 }
+
+#[test]
+fn every_field_that_3faf305_lacks_is_kept() {
+    let text = include_str!("../../../../tests/integration/msg/stored/every_field_of_a_session_thread.json");
+    let thread = parse(text).into_session_thread();
+    assert_eq!(json!(ThreadFile::from_session_thread(&thread)), serde_json::from_str::<Value>(text).unwrap());
+}

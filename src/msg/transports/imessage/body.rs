@@ -73,4 +73,15 @@ mod tests {
             assert_eq!(decode(&damaged), None, "{what}");
         }
     }
+
+    proptest::proptest! {
+        #![proptest_config(crate::msg::seeded_cases())]
+
+        #[test]
+        fn any_text_decodes_to_itself_and_a_cut_blob_never_to_other_words(text in ".{1,300}", cut in 0..400_usize) {
+            let blob = encode(&text, cut % 2 == 0);
+            assert_eq!(decode(&blob), Some(&*text));
+            assert!(decode(&blob[..cut.min(blob.len())]).is_none_or(|decoded| decoded == text));
+        }
+    }
 }

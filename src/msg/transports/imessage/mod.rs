@@ -151,6 +151,14 @@ impl Transport for IMessage {
         Ok(ChatBatch { messages, updated_threads: Vec::new() })
     }
 
+    /// Messages changes an edited row in place, so this gives the present words of each.
+    fn read_edits(&self, _thread: Option<&ThreadId>, ids: &[MessageId]) -> Result<Vec<Message>, Failure> {
+        let oldest = ids.iter().filter_map(|id| rows::date_in(id.as_str())).min().unwrap_or_else(now);
+        let rows = self.db.since(oldest.saturating_sub(CLOCK_SETBACK), &self.handles)?;
+        let wanted = rows::unseen(&rows, &[], now()).0.into_iter().filter(|message| ids.contains(&message.id));
+        Ok(wanted.map(|message| Message { edit_of: Some(message.id.clone()), ..message }).collect())
+    }
+
     fn prepare_read(&self, time: ReadTime, keep_waiting: &dyn Fn() -> bool) -> Result<bool, Failure> {
         Ok(time != ReadTime::Poll || sleep_while(Duration::from_millis(500), keep_waiting))
     }

@@ -50,11 +50,12 @@ pub fn set_up(config: &mut Config, prompt: &SetupPrompt) -> Result<()> {
     if let Some(host) = identity["url"].as_str().and_then(ids::host) {
         config.set("workspace_host", host);
     }
-    (prompt.say)(match api.is_bot() {
-        true => "The bot token works.",
-        false => {
-            "The user token works, but Slack does not notify you of your own posts. Only a bot token makes the phone ring."
-        }
+    (prompt.say)(if api.is_bot() {
+        "The bot token works. By default, Slack waits up to ten minutes after you leave your desk before it notifies \
+         your phone. In its notification settings, choose \"Immediately, even if I'm active\" for mobile, and check that \
+         your notification schedule covers the hours when you are away."
+    } else {
+        "The user token works, but Slack does not notify you of your own posts. Only a bot token makes the phone ring."
     });
     Ok(())
 }

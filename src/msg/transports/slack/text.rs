@@ -67,13 +67,11 @@ mod tests {
         }
     }
 
-    #[test]
-    fn escaped_text_has_no_markup_and_decodes_to_itself() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for _ in 0..5000 {
-            let text: String = (0..8)
-                .map(|_| rng.choice(["<", ">", "&", "!channel", "amp;", "lt;", "|", "@", "é"]).unwrap())
-                .collect();
+    proptest::proptest! {
+        #![proptest_config(crate::msg::seeded_cases())]
+
+        #[test]
+        fn escaped_text_has_no_markup_and_decodes_to_itself(text in "(<|>|&|!channel|amp;|lt;|[|@é]){0,12}") {
             assert!(!escape(&text).contains(['<', '>']));
             assert_eq!(decode(&escape(&text)), text);
         }

@@ -22,11 +22,11 @@ use crate::sys::text;
 /// `switch to` is left out, since the menu sends a command at once, with no words after it.
 const MENU: [(&str, &str); 9] = [
     ("status", "What is going on"),
-    ("log", "The session's last posts"),
+    ("log", "The last posts"),
     ("pause", "Do no work until resume"),
     ("resume", "Go on after a pause"),
-    ("end", "Close the session's thread"),
-    ("stop", "Close the thread, and stop the work"),
+    ("end", "Close one session's thread"),
+    ("stop", "Stop the work"),
     ("faster", "Look for replies all the time"),
     ("slower", "Look for replies every 30 minutes"),
     ("help", "How to talk to the sessions"),
@@ -65,12 +65,12 @@ pub fn set_up(config: &mut Config, prompt: &SetupPrompt) -> Result<()> {
     if let Err(failure) = poller.bot.call("setMyCommands", menu) {
         say(&format!("Warning: the bot has no menu of commands: {}. Typing them works.", Error::from(failure).what));
     }
-    say(match me["has_topics_enabled"] == true {
-        true => "Each session will get a topic of its own.",
-        false => {
-            "Sessions will share one chat: to reach one, reply to a post of its own. \
-             For a topic each, turn on Threaded Mode in BotFather at any time."
-        }
+    say(if me["has_topics_enabled"] == true {
+        "Each session will get a topic of its own."
+    } else {
+        "Sessions will share one chat: to reach one, reply to a post of its own. For a topic each, turn on Threaded \
+         Mode at any time. It is only in BotFather's Mini App: press Open in the chat with BotFather, then your bot > \
+         Bot Settings > Threads Settings."
     });
     Ok(())
 }

@@ -233,3 +233,18 @@ fn on_slack_words_keep_their_formatting_and_can_mention_nobody() {
     assert_eq!(words["elements"][3], json!({"type": "link", "url": "https://x.example/1"}));
     assert_eq!(code, &json!({"type": "rich_text_preformatted", "elements": [{"type": "text", "text": "rm *.o *.a"}]}));
 }
+
+#[test]
+#[cfg(unix)]
+fn a_reply_that_is_edited_in_messages_before_the_agent_reads_it_is_handed_over_as_edited() {
+    use crate::support::messages::{Messages, Row, Shape};
+
+    let mut fixture = WatchFixture::over(&[("api", Claude)], |scratch| Messages::start(scratch, Shape::Doubled));
+    fixture.start();
+    fixture.finish("api", "Drop the table?");
+    fixture.wait_for_post("Drop the table?");
+    fixture.phone.mac().insert(&Row::received("yes"));
+    until("it is stored", || fixture.is_rung("api"));
+    fixture.phone.mac().set_on_last("text = 'no'");
+    assert_eq!(fixture.read("api"), ["no -> Drop the table?"]);
+}
