@@ -1,6 +1,9 @@
 //! What the store costs: the flushes of one question, and a watch and a return among many threads of earlier absences.
 
-use std::time::{Duration, Instant};
+use std::fs::File;
+use std::time::{Duration, Instant, SystemTime};
+
+use sha2::{Digest, Sha256};
 
 use super::fleet;
 use super::meter::{FSYNC, Times, count_calls, trace_flags};
@@ -45,16 +48,24 @@ fn fsyncs_of_two_questions() -> [usize; 2] {
     })
 }
 
-/// Each thread is made by the real command, in an absence that has ended.
+/// The threads are copies of one that the real command made, in an absence that has ended. Their files are a day old.
 fn with_old_threads(count: usize) -> (Scratch, Slack) {
+    const FOLDER: &str = "home/.afkswitch/threads";
+    let file_stem =
+        |session: &str| Sha256::digest(session)[..8].iter().map(|byte| format!("{byte:02x}")).collect::<String>();
     let (scratch, slack) = away();
-    for n in 0..count {
-        let mut send = scratch.command(&["msg", "send", "A milestone."]);
-        let sent = support::run(send.env("CLAUDE_CODE_SESSION_ID", format!("old{n}")), "").json();
-        assert_eq!(sent["outcome"], "sent");
-        slack.workspace().calls.clear();
-    }
+    let mut send = scratch.command(&["msg", "send", "A milestone."]);
+    assert_eq!(support::run(send.env("CLAUDE_CODE_SESSION_ID", "original"), "").json()["outcome"], "sent");
     scratch.run(&["back", "-q"]).ok();
+    let original = format!("{FOLDER}/{}.json", file_stem("original"));
+    let thread = scratch.read(&original);
+    std::fs::remove_file(scratch.path(&original)).unwrap();
+    for session in (0..count).map(|n| format!("old{n}")) {
+        let copy =
+            scratch.write(&format!("{FOLDER}/{}.json", file_stem(&session)), thread.replace("original", &session));
+        File::open(copy).unwrap().set_modified(SystemTime::now() - Duration::from_secs(86_400)).unwrap();
+        scratch.write(&format!("{FOLDER}/{}.lock", file_stem(&session)), "");
+    }
     (scratch, slack)
 }
 
