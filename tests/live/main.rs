@@ -18,6 +18,8 @@ mod model;
 mod opencode;
 mod packages;
 mod phone;
+#[cfg(target_os = "linux")]
+mod phone_dialogs;
 mod phone_module;
 #[cfg(target_os = "linux")]
 mod promises;

@@ -20,8 +20,8 @@ fn is_listening(machine: &Scratch) -> bool {
 /// Proves that some watch reads the phone and posts to it.
 #[track_caller]
 fn phone_is_heard(phone: &Phone, agent: &Agent) {
-    let answer = phone.answer_to(agent, |telegram| drop(telegram.send(json!({"text": "status"}))));
-    assert!(!answer.contains(LAST_POST), "{answer}");
+    // Any post will do, since each caller counts those that the watch makes unasked.
+    phone.answers(agent, "", |telegram| drop(telegram.send(json!({"text": "status"}))));
 }
 
 /// Opens a session while the human is away, and waits for its standby.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::hosts::machine;
 use crate::support::Scratch;
-use crate::support::telegram::Telegram;
+use crate::support::telegram::{OWNER, Telegram};
 use crate::watch_agent::Agent;
 
 pub const GREETING: &str = "Watching. Running";
@@ -46,12 +46,21 @@ impl Phone {
         self.0.post(words)
     }
 
-    /// Does something on the phone, and waits for the watch's next post.
+    /// Does something on the phone, and waits for a new post with these words.
     #[track_caller]
-    pub fn answer_to(&self, agent: &Agent, act: impl FnOnce(&Telegram)) -> String {
-        let before = self.0.posts().len();
+    pub fn answers(&self, agent: &Agent, words: &str, act: impl FnOnce(&Telegram)) {
+        let before = self.count(words);
         act(&self.0);
-        agent.until("the watch answers", || self.0.posts().len() > before);
-        self.0.posts().remove(before)
+        agent.until(&format!("the answer {words:?}"), || self.count(words) > before);
+    }
+
+    /// Taps the button of `post` whose label has these words.
+    #[track_caller]
+    pub fn tap(&self, post: &Value, label: &str) {
+        let rows = post["reply_markup"]["inline_keyboard"].as_array().into_iter().flatten();
+        let mut buttons = rows.flat_map(|row| row.as_array().unwrap());
+        let is_it = |button: &&Value| button["text"].as_str().unwrap().to_lowercase().contains(&label.to_lowercase());
+        let button = buttons.find(is_it).unwrap_or_else(|| panic!("no button {label:?} in {post}"));
+        self.0.tap(OWNER, post, button["callback_data"].as_str().unwrap());
     }
 }
