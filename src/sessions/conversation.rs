@@ -35,7 +35,7 @@ pub struct Conversation {
 pub struct Turn {
     pub origin: Origin,
     /// `None` if its start lies further back than the transcript was read.
-    #[allow(dead_code)]
+    #[cfg_attr(not(feature = "msg"), allow(dead_code))]
     pub began: Option<OffsetDateTime>,
     /// Whether it ran under `claude -p` or `codex exec`.
     pub is_headless: bool,

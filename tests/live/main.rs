@@ -5,6 +5,8 @@
 mod brief;
 mod claude;
 mod codex;
+#[cfg(target_os = "linux")]
+mod conversation;
 mod copilot;
 mod dialogs;
 #[cfg(target_os = "linux")]
