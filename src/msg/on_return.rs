@@ -11,7 +11,7 @@ use super::protocol::types::Failure;
 use super::reader::Reader;
 use super::store::cache::ThreadCache;
 use super::store::threads::ThreadStore;
-use super::store::watch_status::{self, WatchFile};
+use super::store::watch_status::{self, WatchFile, WatchStatus};
 use super::store::{claims, presence};
 use super::transports::{self, Link};
 use crate::presence::absence::Absence;
@@ -66,6 +66,10 @@ fn gather(absence: &Absence, read: fn(&Utf8Path, &str, &mut ThreadCache) -> Resu
     let watch = WatchFile::read(&store.dir);
     let mut failures = Vec::new();
     for transport in transports_used(&cache, absence) {
+        // A watch that is listening has stored every reply already, and its long poll would keep us from reading.
+        if absence.until.is_none() && WatchStatus::read(&store.dir).listens_to(&transport) {
+            continue;
+        }
         let was_read_by_watch = watch.transport == transport && watch.completed.as_ref() == Some(&absence.since.text);
         if let Err(why) = read(&store.dir, &transport, &mut cache)
             && !was_read_by_watch

@@ -158,7 +158,6 @@ pub fn again_while(machine: &Scratch, mut brief: String, excuse: &str) -> String
     until(&format!("a brief without {excuse:?}"), || {
         let is_late = brief.contains(excuse);
         if is_late {
-            println!("{brief}");
             brief = machine.run(&["brief"]).ok();
         }
         !is_late

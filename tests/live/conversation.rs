@@ -11,7 +11,7 @@ use crate::watch_phone::{GREETING, with_telegram};
 
 /// The brief without its first line, which has the time.
 fn brief(machine: &Scratch, command: &str) -> String {
-    let printed = again_while(machine, machine.run(&[command]).ok(), "could not");
+    let printed = again_while(machine, machine.run(&[command]).ok(), "could not be listed");
     printed.split_once('\n').unwrap().1.into()
 }
 
