@@ -249,7 +249,7 @@ impl<'a> Terminal<'a> {
         (terminal, model)
     }
 
-    fn tmux(&self, arguments: &[&str]) -> String {
+    pub fn tmux(&self, arguments: &[&str]) -> String {
         run(self.scratch.program(tool("tmux"), &["-S", &self.socket]).args(arguments), "").ok()
     }
 

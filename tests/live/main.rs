@@ -23,6 +23,7 @@ mod phone;
 #[cfg(target_os = "linux")]
 mod phone_dialogs;
 mod phone_module;
+mod picture;
 #[cfg(target_os = "linux")]
 mod promises;
 mod sessions;
