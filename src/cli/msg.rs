@@ -118,7 +118,7 @@ fn kind() -> impl TypedValueParser<Value = &'static Kind> {
     PossibleValuesParser::new(transports::names()).try_map(|name| transports::named(&name).map_err(|error| error.what))
 }
 
-/// Those that the transports supply.
+/// The flags that the transports add to `msg setup`.
 pub struct SetupFlags(ArgMatches);
 
 impl clap::Args for SetupFlags {
@@ -184,7 +184,7 @@ pub fn ring(words: impl Iterator<Item = String>) -> ExitCode {
     let host = hook::arguments(words).and_then(|(hooks, _)| hosts::named(hooks.names[0]));
     match host.zip(Payload::read(io::stdin().lock())).and_then(|(host, payload)| wake_hook::answer(host, &payload)) {
         Some(WakeHookOutput::Wake(line, status)) if writeln!(io::stderr(), "{line}").is_ok() => return status.into(),
-        Some(WakeHookOutput::Reply(reply)) => drop(print(&reply)),
+        Some(WakeHookOutput::Stdout(reply)) => drop(print(&reply)),
         _ => {}
     }
     ExitCode::SUCCESS

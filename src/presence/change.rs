@@ -35,7 +35,7 @@ impl Change {
     }
 }
 
-/// Not `state.json.lock`: the Python AFKSwitch takes that file's existence for a held lock.
+/// The name is not `state.json.lock`, because the Python AFKSwitch takes that file's existence for a held lock.
 pub fn lock(dir: &Utf8Path) -> Result<File> {
     files::lock(&dir.join("state.lock"), Duration::from_secs(10))
 }

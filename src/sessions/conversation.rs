@@ -2,7 +2,7 @@
 
 use time::OffsetDateTime;
 
-use super::message::{Decision, Message};
+use super::message::{Decision, ModelMessage};
 use crate::host_api::tool_call::{Approval, CallKind, ToolCall};
 use crate::host_api::turn::{AfterLimit, Approvals, DeclinedBy, Failure, FailureCause, Origin, TurnEvent};
 
@@ -42,7 +42,7 @@ pub struct Turn {
     pub end: TurnEnd,
     /// The time of its last prompt, words, call, result, error or interruption.
     pub at: Option<OffsetDateTime>,
-    pub last_words: Option<Message>,
+    pub last_words: Option<ModelMessage>,
     /// The plan that its last words propose, as Markdown.
     pub proposed_plan: Option<String>,
     /// The text of its last call.
@@ -127,7 +127,7 @@ impl Turn {
     }
 
     /// Its last words, if it ended on them.
-    pub fn closing_words(&self) -> Option<&Message> {
+    pub fn closing_words(&self) -> Option<&ModelMessage> {
         if matches!(self.end, TurnEnd::Over { .. }) { self.last_words.as_ref() } else { None }
     }
 
@@ -154,7 +154,7 @@ impl Conversation {
             TurnEvent::Started { origin, is_headless } => self.start_turn(origin, is_headless, at),
             TurnEvent::Prompt { origin, text } => self.add_prompt(origin, text, at),
             TurnEvent::Approvals(approvals) => self.approvals = approvals,
-            TurnEvent::Said { text, may_be_last } => self.add_words(Message::parse(text), may_be_last, at),
+            TurnEvent::Said { text, may_be_last } => self.add_words(ModelMessage::parse(text), may_be_last, at),
             TurnEvent::Proposed(plan) => self.current_turn().proposed_plan = Some(plan),
             TurnEvent::Called(call) => self.add_call(call, at),
             TurnEvent::CommandFinished(command) => self.finish_command(&command, at),
@@ -198,7 +198,7 @@ impl Conversation {
     }
 
     /// The last words of the last turn that has any.
-    pub fn last_words(&self) -> Option<&Message> {
+    pub fn last_words(&self) -> Option<&ModelMessage> {
         self.turns.iter().rev().find_map(|turn| turn.last_words.as_ref())
     }
 
@@ -260,7 +260,7 @@ impl Conversation {
         turn
     }
 
-    fn add_words(&mut self, words: Message, may_be_last: bool, at: Option<OffsetDateTime>) {
+    fn add_words(&mut self, words: ModelMessage, may_be_last: bool, at: Option<OffsetDateTime>) {
         let turn = self.add_output(if may_be_last { TurnEnd::Words } else { TurnEnd::MidTurn }, at);
         let decisions = words.decisions.iter().cloned();
         turn.entries.extend(decisions.map(|decision| Entry { at, kind: EntryKind::Decision(decision) }));

@@ -9,7 +9,7 @@ use time::OffsetDateTime;
 
 use super::conversation::{EntryKind, Turn};
 use super::listing::SessionInfo;
-use super::message::{ClosingQuestion, DecisionKind, Message};
+use super::message::{ClosingQuestion, DecisionKind, ModelMessage};
 use super::state::SessionState;
 use crate::host_api::turn::{DeclinedBy, Origin};
 
@@ -30,7 +30,7 @@ pub struct History {
     /// The items in the order in which they happened.
     pub items: Vec<HistoryItem>,
     /// The last words of the last turn that is news, if later turns only acknowledged something.
-    pub headline: Option<Message>,
+    pub headline: Option<ModelMessage>,
     /// Whether any turn of the absence is news.
     pub has_news: bool,
     /// A closing question that later turns have followed, and that the human has not answered.
@@ -43,7 +43,7 @@ pub struct HistoryItem {
     pub kind: ItemKind,
     pub text: String,
     /// The message that `text` is the summary of, for an earlier turn.
-    pub whole_message: Option<Message>,
+    pub whole_message: Option<ModelMessage>,
     /// Whether the human still has to act on it.
     pub needs_human: bool,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use time::OffsetDateTime;
 
 use super::conversation::{Conversation, EntryKind, Turn};
-use super::message::Message;
+use super::message::ModelMessage;
 use super::state::{self, SessionState};
 use crate::host_api::host::Host;
 use crate::host_api::session::{Activity, Session};
@@ -58,7 +58,7 @@ pub struct AskingTurn<'a> {
     pub event: String,
     pub turn: &'a Turn,
     /// The turn's last words, whose `question` is never `None`.
-    pub words: &'a Message,
+    pub words: &'a ModelMessage,
 }
 
 /// Questions that wait for the human although no dialog is open: those that `--decline-dialogs` declined, and Codex's

@@ -10,7 +10,7 @@ pub const SUMMARY_COLUMNS: usize = 120;
 
 /// One message of a model's. Everything but `source` is plain text, and comes from one parse of it.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Message {
+pub struct ModelMessage {
     /// The Markdown that the model wrote, without the host's own markup.
     pub source: String,
     /// Its beginning as one safe line, without its decisions. It is empty if there is nothing else.
@@ -19,7 +19,7 @@ pub struct Message {
     pub decisions: Vec<Decision>,
 }
 
-impl Message {
+impl ModelMessage {
     pub fn parse(source: String) -> Self {
         let (decisions, others) = decisions::split(&lines::of(&markdown::parse(&source)));
         let summary = summary(&others);

@@ -3,7 +3,7 @@
 use time::{Duration, OffsetDateTime};
 
 use super::conversation::{Conversation, OpenCall, Turn, TurnEnd};
-use super::message::{ClosingQuestion, Message};
+use super::message::{ClosingQuestion, ModelMessage};
 use crate::host_api::file_stamp::FileStamp;
 use crate::host_api::session::{Activity, Session};
 use crate::host_api::tool_call::{CallKind, ToolCall};
@@ -24,7 +24,7 @@ pub enum SessionState {
     /// It is in a turn, or waits for its own subagents.
     Working { step: Option<String> },
     /// Its turn is over. These are the turn's last words, which may be empty.
-    Finished(Message),
+    Finished(ModelMessage),
     /// It or a subagent waits at the keyboard. `on` is the host's name for the dialog, such as "permission prompt".
     /// The call's kind tells a permission from a question or a plan.
     Dialog { on: String, call: Option<ToolCall>, is_subagent: bool },
@@ -135,7 +135,7 @@ impl Evidence<'_> {
         StateChange { state, at: at.unwrap_or(OffsetDateTime::UNIX_EPOCH), event }
     }
 
-    /// What the host says is about now, so it does not apply to a moment that the transcript has left behind.
+    /// The host reports only the present activity, so that is ignored if the transcript goes on past the moment asked about.
     fn activity(&self) -> &Activity {
         if self.conversation.has_moved_on { &Activity::Alive } else { &self.session.activity }
     }

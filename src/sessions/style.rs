@@ -1,7 +1,7 @@
 //! Puts a session's state into words for people. Others' words are quoted, and their further lines are indented.
 
 use super::listing::{Liveness, SessionInfo};
-use super::message::{ClosingQuestion, Message, SUMMARY_COLUMNS};
+use super::message::{ClosingQuestion, ModelMessage, SUMMARY_COLUMNS};
 use super::state::SessionState;
 use super::words;
 use crate::host_api::turn::{AfterLimit, FailureCause};
@@ -65,7 +65,7 @@ impl Style {
     }
 
     /// The line for a turn that ended with these words.
-    pub fn finished(self, words: &Message) -> String {
+    pub fn finished(self, words: &ModelMessage) -> String {
         match &words.question {
             Some(_) if !self.has_quotes => "asks a question".into(),
             _ if !self.has_quotes || words.source.is_empty() => "finished".into(),

@@ -116,7 +116,11 @@ fn svg(rows: &[Vec<Run>]) -> String {
             let length = shown.width() as f64 * CELL_WIDTH;
             let escaped = shown.replace('&', "&amp;").replace('<', "&lt;");
             if !shown.is_empty() {
-                writeln!(svg, "<text x=\"{x:.1}\" y=\"{y}\" textLength=\"{length:.1}\" fill=\"{colour}\">{escaped}</text>").unwrap();
+                writeln!(
+                    svg,
+                    "<text x=\"{x:.1}\" y=\"{y}\" textLength=\"{length:.1}\" fill=\"{colour}\">{escaped}</text>"
+                )
+                .unwrap();
             }
             column += text.width();
         }

@@ -23,7 +23,7 @@ pub fn find(
     if !store.has_session(&caller.key)
         && let Some(key) = left_behind(store, caller, matches!(request, Request::Open { .. }))
     {
-        store.hand_over(&key, &caller.key, &caller.owner)?;
+        store.transfer_thread(&key, &caller.key, &caller.owner)?;
     }
     match store.read_session(&caller.key) {
         Err(error) if error.code == ErrorCode::InvalidFile => {

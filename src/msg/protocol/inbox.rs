@@ -9,7 +9,7 @@ use super::types::Millis;
 
 /// Replies that come within this time of a wake cause no second one.
 const ONE_WAKE_WITHIN: Millis = 5000;
-const REMEMBERED_DELIVERIES: usize = 200;
+const REMEMBERED_READ_REPLIES: usize = 200;
 const REMEMBERED_CHARACTERS: usize = 4000;
 
 /// A message from the human as the agent gets it.
@@ -37,7 +37,7 @@ pub struct Reply {
 
 /// A reply that the agent has been given.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Delivery {
+pub struct ReadReply {
     /// When the human wrote it.
     pub at: Millis,
     pub read_at: Millis,
@@ -79,7 +79,7 @@ pub enum Pace {
 pub struct Inbox {
     /// The replies that the agent's next command will get.
     pub ready: Vec<Reply>,
-    /// The replies that came during a pause.
+    /// Each new reply waits here, and moves to `ready` at once unless the session is paused.
     pub held: Vec<Reply>,
     /// A change of pace that the agent has not been told of.
     pub new_pace: Option<Pace>,
@@ -94,7 +94,7 @@ pub struct Inbox {
     /// When `serial` last rose for a reply.
     pub woken_at: Millis,
     /// What the agent has been given in this absence.
-    pub delivered: VecDeque<Delivery>,
+    pub delivered: VecDeque<ReadReply>,
 }
 
 impl ReplyKind {
@@ -151,10 +151,14 @@ impl Inbox {
         self.unread_since.get_or_insert(now);
     }
 
-    pub(super) fn note_delivery(&mut self, reply: &Reply, now: Millis) {
+    pub(super) fn note_read(&mut self, reply: &Reply, now: Millis) {
         let text = reply.text.chars().take(REMEMBERED_CHARACTERS).collect();
         let is_command = !matches!(reply.kind, ReplyKind::Text | ReplyKind::Switch);
-        remember(&mut self.delivered, Delivery { at: reply.at, read_at: now, text, is_command }, REMEMBERED_DELIVERIES);
+        remember(
+            &mut self.delivered,
+            ReadReply { at: reply.at, read_at: now, text, is_command },
+            REMEMBERED_READ_REPLIES,
+        );
     }
 
     /// Whether the agent was given words, and whether it was given a command, after that time.

@@ -8,8 +8,8 @@ use super::session_thread::SessionThread;
 use super::types::Message;
 
 /// Whether the message quotes the newest post, which is no question, although a question that is still open has been
-/// posted since the human last wrote. `threads` and `chat` are all that post where the message was written.
-pub fn proves_nothing(message: &Message, threads: &[&SessionThread], chat: Option<&MainChat>) -> bool {
+/// posted since the human last wrote. `threads` and `chat` are those whose posts appear beside the message.
+pub fn may_be_accidental(message: &Message, threads: &[&SessionThread], chat: Option<&MainChat>) -> bool {
     let conversations = || threads.iter().map(|it| &it.conversation).chain(chat.map(|it| &it.conversation));
     let latest_posts = conversations().filter_map(|it| it.outbox.sent_before(&message.id).next());
     let Some(newest) = latest_posts.max_by_key(|post| &post.id) else { return false };

@@ -1,4 +1,4 @@
-//! A thread that is loaded under its lock. Every change to a thread, and every post, goes through here.
+//! A thread that is loaded under its lock. Every change to a thread, and every post of one, goes through here.
 
 use std::fs::{self, File};
 use std::ops::Deref;
@@ -134,7 +134,7 @@ impl ThreadStore {
     }
 
     /// Gives the thread of a session that has gone to the session that followed it, unless that one has a thread.
-    pub fn hand_over(&self, from: &SessionKey, to: &SessionKey, owner: &Owner) -> Result<()> {
+    pub fn transfer_thread(&self, from: &SessionKey, to: &SessionKey, owner: &Owner) -> Result<()> {
         {
             // Two session locks are always taken in the order of their keys.
             let _first = self.files.lock(&from.min(to).into(), LONG_WAIT)?;

@@ -1,4 +1,4 @@
-//! What the watch prints. A terminal that takes no more output must not stop the watch, so another thread prints.
+//! What the watch prints. A terminal that takes no more output must not stop the watch, so an OS thread prints.
 
 use std::sync::mpsc::{self, SyncSender};
 use std::time::Duration;
@@ -14,7 +14,7 @@ pub struct Log(SyncSender<Entry>);
 
 enum Entry {
     Line(String),
-    /// The printing thread answers this once it has printed all that came before.
+    /// The OS thread that prints answers this once it has printed all that came before.
     Flush(SyncSender<()>),
 }
 

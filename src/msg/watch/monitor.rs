@@ -1,4 +1,4 @@
-//! The thread of the watch that looks after the sessions: it reports their events, wakes them, and sends every queued post.
+//! The OS thread of the watch that reports the sessions' events, wakes them, and sends every queued post.
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -35,7 +35,7 @@ struct SessionMonitor<'a> {
 }
 
 /// Looks after the sessions until the watch is over. A message on `wakes` makes it act before its next look is due.
-pub fn run(shared: &Shared, wakes: &Receiver<()>) {
+pub fn run(shared: &Shared, finished_reads: &Receiver<()>) {
     let mut monitor = SessionMonitor {
         shared,
         threads: Threads::new(&shared.store, &shared.link),
@@ -58,7 +58,7 @@ pub fn run(shared: &Shared, wakes: &Receiver<()>) {
             Ok(None) => {}
             Err(error) => problems.set(vec![error.to_string()]),
         }
-        if wakes.recv_timeout(pause) == Err(RecvTimeoutError::Disconnected) {
+        if finished_reads.recv_timeout(pause) == Err(RecvTimeoutError::Disconnected) {
             return;
         }
     }

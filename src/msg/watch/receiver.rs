@@ -1,4 +1,4 @@
-//! The thread of the watch that reads the phone. Storing a reply is what sets its session's unread flag.
+//! The OS thread of the watch that reads the phone. Storing a reply is what sets its session's unread flag.
 
 use std::cell::Cell;
 use std::sync::mpsc::SyncSender;
@@ -30,8 +30,8 @@ struct Receiver<'a> {
 }
 
 /// Reads the phone until the human returns or the watch ends. After each read it tells the monitor, through
-/// `wake_monitor`, that there may be something to send.
-pub fn run(shared: &Shared, wake_monitor: &SyncSender<()>) {
+/// `read_finished`, that there may be something to send.
+pub fn run(shared: &Shared, read_finished: &SyncSender<()>) {
     let dir = &shared.store.dir;
     let mut receiver = Receiver {
         shared,
@@ -47,7 +47,7 @@ pub fn run(shared: &Shared, wake_monitor: &SyncSender<()>) {
     while shared.is_watching() {
         match presence::current_absence(dir) {
             Ok(Some(away)) => receiver.absence = away.id.to_string(),
-            // The main thread decides that the watch is over, so that a brief return cannot end only a part of it.
+            // The main OS thread decides that the watch is over, so that a brief return cannot end only a part of it.
             Ok(None) => {
                 std::thread::sleep(Duration::from_millis(20));
                 continue;
@@ -61,7 +61,7 @@ pub fn run(shared: &Shared, wake_monitor: &SyncSender<()>) {
         let report =
             reader.read(&ReadRequest { keep_waiting: &keep_waiting, has_other_work, ..ReadRequest::new(time) });
         time = ReadTime::Poll;
-        let _ = wake_monitor.try_send(());
+        let _ = read_finished.try_send(());
         if shared.is_watching() && (report.failure.is_some() || report.was_made) {
             receiver.note_result(report.failure);
         }

@@ -13,7 +13,7 @@ use crate::msg::protocol::types::Millis;
 use crate::msg::protocol::{format, routing};
 use crate::sessions::conversation::Turn;
 use crate::sessions::listing::{SessionInfo, Status};
-use crate::sessions::message::Message;
+use crate::sessions::message::ModelMessage;
 use crate::sessions::state::SessionState;
 use crate::sessions::style::Style;
 use crate::sys::{clock, text};
@@ -46,7 +46,7 @@ pub fn is_routine(turn: &Turn, at: Millis) -> bool {
 }
 
 /// Gives `None` for a turn that is no news: a routine one, or one that only answers `/afk`.
-pub fn finished_turn(turn: &Turn, words: &Message, ended: Millis, style: Style) -> Option<FinishedTurn> {
+pub fn finished_turn(turn: &Turn, words: &ModelMessage, ended: Millis, style: Style) -> Option<FinishedTurn> {
     let only_answers_afk =
         words.source.trim() == IDLE_WORDS || (turn.origin == Origin::PresenceCommand && !turn.did_work);
     if only_answers_afk || (is_routine(turn, ended) && words.question.is_none() && !turn.ran_msg) {

@@ -1,4 +1,4 @@
-//! One watch, from when it has the lock until it ends. This thread makes no request, so it always notices an end in time.
+//! One watch, from when it has the lock until it ends. This OS thread makes no request, so it notices an end in time.
 
 use std::sync::Arc;
 use std::sync::mpsc;
@@ -33,11 +33,11 @@ pub fn watch(
     let keeps_awake = Config::messaging().and_then(|config| config.is_on("keep_awake")).unwrap_or(true);
     let _awake = keeps_awake.then(KeepAwake::start);
     let shared = Arc::new(Shared::new(ThreadStore::on_disk(dir), link.clone(), lock, log.clone()));
-    let (wake_monitor, wakes) = mpsc::sync_channel(1);
+    let (read_finished, finished_reads) = mpsc::sync_channel(1);
     let for_receiver = shared.clone();
     let for_monitor = shared.clone();
-    let receiver = std::thread::spawn(move || receiver::run(&for_receiver, &wake_monitor));
-    std::thread::spawn(move || monitor::run(&for_monitor, &wakes));
+    let receiver = std::thread::spawn(move || receiver::run(&for_receiver, &read_finished));
+    std::thread::spawn(move || monitor::run(&for_monitor, &finished_reads));
 
     let end = loop {
         let fault = shared.state().read_fault.clone();

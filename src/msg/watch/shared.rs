@@ -1,4 +1,4 @@
-//! What the threads of one watch share.
+//! What the OS threads of one watch share.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -29,14 +29,14 @@ pub struct Shared {
     pub log: Log,
     /// Whether the human has returned, so that the receiver should make its last read.
     has_returned: AtomicBool,
-    /// Whether the watch has ended. A thread that was in a request then must do nothing more.
+    /// Whether the watch has ended. An OS thread that was in a request then must do nothing more.
     has_ended: AtomicBool,
     state: Mutex<State>,
 }
 
 /// The part of [`Shared`] that changes.
 pub struct State {
-    /// The lock is kept here so that the watch can give it up while one of its threads hangs in a request.
+    /// The lock is kept here so that the watch can give it up while one of its OS threads hangs in a request.
     pub lock: Option<WatchLock>,
     pub sessions: KnownSessions,
     /// Why no post can go out until the human fixes something. Reads may work all the same.
@@ -59,7 +59,7 @@ impl Shared {
         self.has_returned.store(true, Ordering::Relaxed);
     }
 
-    /// Tells the threads to stop, and gives up the lock.
+    /// Tells the OS threads to stop, and gives up the lock.
     pub fn end(&self) {
         self.has_ended.store(true, Ordering::Relaxed);
         self.state().lock = None;

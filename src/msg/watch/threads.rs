@@ -29,7 +29,8 @@ use crate::sys::error::{ErrorCode, Result};
 /// The main chat is locked for the whole of each read, so its lock needs a longer wait than a thread's.
 const MAIN_CHAT_WAIT: Duration = Duration::from_secs(2);
 
-/// The threads of one absence. No lock is waited for long, so that one busy thread does not hold up the others.
+/// The threads of one absence. Their locks are waited for only briefly, so that one busy thread does not hold up
+/// the others. The exception is a thread that moves to another transport or session.
 pub struct Threads<'a> {
     pub store: &'a ThreadStore,
     pub link: &'a Link,
@@ -181,7 +182,7 @@ impl<'a> Threads<'a> {
             }
         }
         for (old_key, session) in self.cleared_threads(&without_thread) {
-            results.push(self.store.hand_over(&old_key, &SessionKey::of(&session.id), &owner_of(session)));
+            results.push(self.store.transfer_thread(&old_key, &SessionKey::of(&session.id), &owner_of(session)));
         }
         // A session's own commands cannot know that its name is like another's, so its thread is started here.
         without_thread.retain(|it| it.short_label != format::name(&it.label));

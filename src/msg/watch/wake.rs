@@ -75,7 +75,7 @@ impl Waker {
         self.wake_through_host(session, RETRY_LINE);
     }
 
-    /// This runs on a thread of its own, because a host can take seconds to answer.
+    /// This runs on an OS thread of its own, because a host can take seconds to answer.
     fn wake_through_host(&self, info: &SessionInfo, line: &'static str) {
         let Some(host) = info.host.sessions else { return };
         let session = info.session.clone();

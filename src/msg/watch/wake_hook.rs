@@ -9,7 +9,7 @@ use crate::sys::env;
 /// What the hook answers.
 pub enum WakeHookOutput {
     /// This goes to standard output.
-    Reply(String),
+    Stdout(String),
     /// This goes to standard error, with the exit status that wakes the session.
     Wake(&'static str, u8),
 }
@@ -18,7 +18,7 @@ pub fn answer(host: &Host, payload: &Payload) -> Option<WakeHookOutput> {
     let dir = env::state_dir().ok().filter(|dir| state::has_messaging(dir))?;
     match host.waking?.parse_hook?(payload)? {
         WakeHookEvent::ListingFiles { session, reply } => {
-            Some(WakeHookOutput::Reply(reply(&unread_flag::file(&dir, &session)?)))
+            Some(WakeHookOutput::Stdout(reply(&unread_flag::file(&dir, &session)?)))
         }
         // Other tools' files start this hook too.
         WakeHookEvent::FileChanged { session, file, status } => {

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use super::*;
 
 fn asked(message: &str) -> Option<String> {
-    Message::parse(message.into()).question.map(|question| question.whole())
+    ModelMessage::parse(message.into()).question.map(|question| question.whole())
 }
 
 #[test]
@@ -145,7 +145,7 @@ fn a_summary_is_one_line_of_plain_prose() {
         ("**完成：**全部通過。", "完成：全部通過。"),
         ("Decided: tabs", ""),
     ] {
-        assert_eq!(Message::parse(message.into()).summary, expected);
+        assert_eq!(ModelMessage::parse(message.into()).summary, expected);
     }
 }
 
@@ -162,7 +162,7 @@ proptest! {
 
     #[test]
     fn any_message_has_a_safe_summary_and_no_empty_question(source in any_message()) {
-        let message = Message::parse(source);
+        let message = ModelMessage::parse(source);
         prop_assert!(message.summary.width() <= SUMMARY_COLUMNS && !message.summary.contains(char::is_control));
         prop_assert!(message.question.is_none_or(|question| !question.sentence.is_empty()));
     }
@@ -171,7 +171,7 @@ proptest! {
     fn a_last_question_and_a_last_step_put_off_are_found_after_any_message(source in any_message()) {
         // Code that is never closed would take in the rest.
         let source = source.replace("```", "").replace("<b>", "");
-        let message = Message::parse(format!("{source}\n\n# Next\n\nShall I push?\n\nPut off: the deploy"));
+        let message = ModelMessage::parse(format!("{source}\n\n# Next\n\nShall I push?\n\nPut off: the deploy"));
         prop_assert_eq!(message.question.map(|question| question.sentence), Some("Shall I push?".into()));
         prop_assert_eq!(message.decisions.last().map(|decision| decision.text.as_str()), Some("the deploy"));
     }

@@ -90,12 +90,12 @@ impl Router<'_> {
     pub fn route(&self) -> Routing {
         let threads: Vec<_> = self.threads().map(|(_, thread)| thread).collect();
         let mut inbound = self.inbound.clone();
-        let has_idle_quote = std::mem::take(&mut inbound.message.is_quote_doubtful)
-            && quotes::proves_nothing(&inbound.message, &threads, Some(self.chat));
-        if has_idle_quote {
+        let had_accidental_quote = std::mem::take(&mut inbound.message.is_quote_doubtful)
+            && quotes::may_be_accidental(&inbound.message, &threads, Some(self.chat));
+        if had_accidental_quote {
             inbound.message.quotes = None;
         }
-        let mut routing = Router { inbound: &inbound, ..*self }.choose(has_idle_quote);
+        let mut routing = Router { inbound: &inbound, ..*self }.choose(had_accidental_quote);
         if self.is_stale() {
             routing.answer = None;
         }
@@ -125,8 +125,8 @@ impl Router<'_> {
         !is_idle_command && !message.source.is_tap() && (was_away || !self.is_exclusive)
     }
 
-    /// `has_idle_quote` says that the message came with a quote that proves nothing, and that has been taken off.
-    fn choose(&self, has_idle_quote: bool) -> Routing {
+    /// `had_accidental_quote` says that the message came with a quote that Android may have added, now removed.
+    fn choose(&self, had_accidental_quote: bool) -> Routing {
         let message = self.message();
         let holders = self.holders_of_edited_reply();
         if !holders.is_empty() {
@@ -161,7 +161,7 @@ impl Router<'_> {
                 }
             }
         }
-        if let (true, Some(candidate)) = (has_idle_quote, self.only_one_with_that_number()) {
+        if let (true, Some(candidate)) = (had_accidental_quote, self.only_one_with_that_number()) {
             return self.send(&[candidate], &message.text, Via::Name);
         }
         self.choose_without_name(&known)

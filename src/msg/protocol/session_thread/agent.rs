@@ -80,13 +80,13 @@ impl SessionThread {
         self.release_held(context.now);
     }
 
-    /// Changes the thread in a way that means nothing, just before its replies are printed. If that cannot be saved,
-    /// the agent can be warned that they will come again.
+    /// Raises `serial`, so that the save before printing tests whether the file can be written. If it cannot, the agent
+    /// is warned that the replies will come again.
     pub fn prepare_to_print(&mut self) {
         self.inbox.serial += 1;
     }
 
-    /// Notes that the agent has been shown the first of its replies. Of the last of those it may have seen only a part.
+    /// Removes the printed replies from the inbox. If the last one was cut, its remainder stays unread.
     pub fn finish_printing(&mut self, printed: &[Reply], context: &Context) {
         for shown in printed {
             let Some(reply) = self.inbox.ready.first_mut() else { break };
@@ -97,7 +97,7 @@ impl SessionThread {
                 self.queue_receipt(shown, context);
             }
             if !self.is_stale(shown) {
-                self.inbox.note_delivery(shown, context.now);
+                self.inbox.note_read(shown, context.now);
             }
         }
         self.inbox.new_pace = None;

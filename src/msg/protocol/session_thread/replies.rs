@@ -89,7 +89,7 @@ impl SessionThread {
             None => {}
         }
         let mut inbound = inbound.clone();
-        if inbound.message.is_quote_doubtful && quotes::proves_nothing(&inbound.message, &[self], None) {
+        if inbound.message.is_quote_doubtful && quotes::may_be_accidental(&inbound.message, &[self], None) {
             inbound.message.quotes = None;
         }
         let inbound = &inbound;

@@ -22,7 +22,7 @@ const ALL_DONE: &str = "No session is at work now.";
 
 impl SessionThread {
     pub(super) fn report_turn(&mut self, report: &Report, turn: &FinishedTurn, context: &Context) {
-        // What the agent has read or asked since the last report of a turn, it has read or asked in this one.
+        // Anything that the agent read or asked since the previous turn's report counts as part of this turn.
         let previous_report = self.turn_reported_at;
         let (mut read_words, mut read_command) = (false, false);
         if turn.is_latest {

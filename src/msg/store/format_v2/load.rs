@@ -5,7 +5,7 @@ use crate::msg::protocol::absence::AbsenceState;
 use crate::msg::protocol::conversation::{Conversation, Inbound, Via};
 use crate::msg::protocol::dialog::{DeclineReason, Dialog, DialogState};
 use crate::msg::protocol::ids::{AbsenceId, MessageId, ThreadId};
-use crate::msg::protocol::inbox::{AnsweredQuestion, Delivery, Inbox, Pace, Reply, ReplyKind};
+use crate::msg::protocol::inbox::{AnsweredQuestion, Inbox, Pace, ReadReply, Reply, ReplyKind};
 use crate::msg::protocol::main_chat::{MainChat, ThreadBackup};
 use crate::msg::protocol::outbox::{Author, Outbox, QueuedPost, Role, SentPost};
 use crate::msg::protocol::questions::{Ask, Origin, Posting, Question, QuestionState, Questions};
@@ -190,7 +190,8 @@ impl stored::Outbox {
 
 impl stored::Inbox {
     fn load(self, current: &AbsenceId) -> Inbox {
-        let delivery = |stored::Delivery { at, read_at, text, is_command }| Delivery { at, read_at, text, is_command };
+        let read_reply =
+            |stored::ReadReply { at, read_at, text, is_command }| ReadReply { at, read_at, text, is_command };
         Inbox {
             ready: self.news.replies.into_iter().map(|reply| reply.load(current)).collect(),
             held: self.held.into_iter().map(|reply| reply.load(current)).collect(),
@@ -200,7 +201,7 @@ impl stored::Inbox {
             is_delay_explained: self.is_explained,
             woken_for: self.rung,
             woken_at: self.woken_at,
-            delivered: self.delivered.into_iter().map(delivery).collect(),
+            delivered: self.delivered.into_iter().map(read_reply).collect(),
         }
     }
 }

@@ -21,6 +21,7 @@ pub struct ThreadFile {
     pub(super) thread: Thread,
 }
 
+/// A stored `Owner`.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Owner {
@@ -82,6 +83,7 @@ pub(super) struct Thread {
     pub dialogs: Vec<Dialog>,
 }
 
+/// A stored `FullText`.
 #[derive(Serialize, Deserialize)]
 pub(super) struct FullText {
     pub report: String,
@@ -94,6 +96,7 @@ pub(super) struct FullText {
 /// The first byte, the byte after the last, and the style.
 pub(super) type StyledRange = (usize, usize, TextStyle);
 
+/// A stored `TextStyle`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum TextStyle {
@@ -104,6 +107,7 @@ pub(super) enum TextStyle {
     Link,
 }
 
+/// A stored `Dialog`.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Dialog {
     pub report: String,
@@ -124,6 +128,7 @@ pub(super) enum DialogState {
     Closed,
 }
 
+/// What the main chat keeps of a session's thread, in case that thread's file is damaged.
 #[derive(Serialize, Deserialize)]
 pub(super) struct ThreadBackup {
     pub key: String,
@@ -140,6 +145,7 @@ pub struct Cursor {
     pub(super) seen: Vec<String>,
 }
 
+/// The last absence that the thread took part in.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Stay {
     pub absence: String,
@@ -171,12 +177,14 @@ pub enum Pace {
     Slower,
 }
 
+/// A thread's stored questions.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Questions {
     pub last_number: u32,
     pub list: Vec<Question>,
 }
 
+/// A stored `Question`.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Question {
     pub number: u32,
@@ -197,6 +205,7 @@ pub(super) struct Question {
     pub asked_at: Millis,
 }
 
+/// A stored `Outbox`.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Outbox {
     pub unsent: Vec<Unsent>,
@@ -209,6 +218,7 @@ pub(super) struct Outbox {
     pub details: BTreeMap<String, PostDetails>,
 }
 
+/// The part of a `SentPost` that 3faf305 did not store.
 #[derive(Serialize, Deserialize)]
 pub(super) struct PostDetails {
     pub start: String,
@@ -216,6 +226,7 @@ pub(super) struct PostDetails {
     pub about: Option<String>,
 }
 
+/// A stored `QueuedPost`.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Unsent {
     pub text: String,
@@ -234,6 +245,7 @@ pub(super) struct Unsent {
     pub overtakes_below: Option<u32>,
 }
 
+/// A stored `Role`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Role {
@@ -244,6 +256,7 @@ pub(super) enum Role {
     Call,
 }
 
+/// A stored `BestEffortAction`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Chore {
@@ -251,6 +264,7 @@ pub(super) enum Chore {
     RemoveButtons(String),
 }
 
+/// A stored `Inbound`.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Letter {
     pub message: Message,
@@ -260,6 +274,7 @@ pub(super) struct Letter {
     pub absence: Option<String>,
 }
 
+/// A stored `Via`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Via {
@@ -269,6 +284,7 @@ pub(super) enum Via {
     All,
 }
 
+/// A stored `Message`.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Message {
     pub mark: String,
@@ -283,6 +299,7 @@ pub(super) struct Message {
     pub edit_of: Option<String>,
 }
 
+/// A stored `Source`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Source {
@@ -293,6 +310,7 @@ pub(super) enum Source {
     Ours,
 }
 
+/// A stored `Inbox`.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Inbox {
     pub news: News,
@@ -304,17 +322,19 @@ pub(super) struct Inbox {
     #[serde(default, skip_serializing_if = "is_default")]
     pub woken_at: Millis,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub delivered: Vec<Delivery>,
+    pub delivered: Vec<ReadReply>,
 }
 
+/// A stored `ReadReply`.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Delivery {
+pub(super) struct ReadReply {
     pub at: Millis,
     pub read_at: Millis,
     pub text: String,
     pub is_command: bool,
 }
 
+/// What the agent's next command will print.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct News {
     pub replies: Vec<Reply>,
@@ -347,6 +367,7 @@ pub struct Reply {
     pub(super) is_repeat: bool,
 }
 
+/// A stored `ReplyKind`.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum ReplyKind {

@@ -4,7 +4,7 @@ use super::records as stored;
 use crate::msg::protocol::conversation::{Conversation, Inbound, Via};
 use crate::msg::protocol::dialog::{DeclineReason, Dialog, DialogState};
 use crate::msg::protocol::ids::{AbsenceId, MessageId};
-use crate::msg::protocol::inbox::{Delivery, Pace, Reply, ReplyKind};
+use crate::msg::protocol::inbox::{Pace, ReadReply, Reply, ReplyKind};
 use crate::msg::protocol::main_chat::{MainChat, ThreadBackup};
 use crate::msg::protocol::outbox::{Outbox, QueuedPost, Role, SentPost};
 use crate::msg::protocol::questions::{Origin, Posting, Question};
@@ -52,7 +52,7 @@ impl stored::ThreadFile {
         thread.full_texts = source.full_texts.iter().map(full_text).collect();
         thread.dialogs = source.dialogs.iter().map(|it| dialog(it, current)).collect();
         thread.inbox.woken_at = source.inbox.woken_at;
-        thread.inbox.delivered = source.inbox.delivered.iter().map(delivery).collect();
+        thread.inbox.delivered = source.inbox.delivered.iter().map(read_reply).collect();
         let Owner { session, pid, worktree, former } = source.owner.clone();
         Self { version: stored::VERSION, session: stored::Owner { session, pid, worktree, former }, thread }
     }
@@ -153,9 +153,9 @@ fn dialog(source: &Dialog, current: &AbsenceId) -> stored::Dialog {
     }
 }
 
-fn delivery(source: &Delivery) -> stored::Delivery {
-    let Delivery { at, read_at, text, is_command } = source.clone();
-    stored::Delivery { at, read_at, text, is_command }
+fn read_reply(source: &ReadReply) -> stored::ReadReply {
+    let ReadReply { at, read_at, text, is_command } = source.clone();
+    stored::ReadReply { at, read_at, text, is_command }
 }
 
 fn outbox(source: &Outbox) -> stored::Outbox {

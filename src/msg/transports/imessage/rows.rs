@@ -131,7 +131,7 @@ fn is_reaction(text: &str, is_imessage: bool) -> bool {
     (is_english || is_of_ours) && around.chars().count() < 40 && !is_answer
 }
 
-/// What a phone that is driving, or a carrier, sends over SMS, where no column quote_marks it.
+/// What a phone that is driving, or a carrier, sends over SMS, where no column marks it.
 fn is_automatic(text: &str) -> bool {
     let text = text.to_lowercase().replace('’', "'");
     let starts = [

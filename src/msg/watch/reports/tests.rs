@@ -9,7 +9,7 @@ fn turn(origin: Origin, minutes: i64, words: &str, style: Style) -> Option<Finis
     let mut turn = Turn::default();
     turn.origin = origin;
     turn.began = Some(clock::now() - Duration::minutes(minutes));
-    finished_turn(&turn, &Message::parse(words.into()), clock::now_millis(), style)
+    finished_turn(&turn, &ModelMessage::parse(words.into()), clock::now_millis(), style)
 }
 
 fn command(command: &str) -> ToolCall {
