@@ -3,7 +3,7 @@
 import type { EngineInterface, Register } from 'claude-code'
 
 import { followOrders, whileCalled, whileRunning } from './orders'
-import { readPresence } from '../presence'
+import { readPresence, stateFolder } from '../presence'
 import { phoneLine, stopWatch, superviseStandby } from './standby'
 import { turnEnded, turnStarted } from './turns'
 import { wakeIfMissed } from './wake'
@@ -16,9 +16,15 @@ const STOP_LABEL = 'click here to stop listening'
 
 let isAway = false
 
+async function hasStateFile($: EngineInterface): Promise<boolean> {
+  return (await $.fs.stat(`${await stateFolder($)}/state.json`).catch(() => undefined)) !== undefined
+}
+
 async function poll($: EngineInterface): Promise<void> {
   const wasAway = isAway
-  isAway = (await readPresence($)).kind === 'away'
+  // A damaged state does not say that the human is back, so it must not close the standby.
+  const { kind } = await readPresence($)
+  isAway = kind === 'away' || (kind === 'unknown' && wasAway && (await hasStateFile($)))
   if (isAway !== wasAway) $.ui.invalidate('ui.render')
   // A failure of one must not hold up the others, and the next poll tries again.
   await Promise.allSettled([superviseStandby($, isAway), ...(isAway ? [followOrders($), wakeIfMissed($)] : [])])

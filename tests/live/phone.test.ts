@@ -44,7 +44,8 @@ async function session($, on, { status = 'afk', isInteractive = true } = {}) {
   on('ui.log', () => ({ value: undefined }))
   on('ui.render', { component: 'AbovePrompt', plugin: BAND.plugin }, ($, e) => h($.ui.resolve(e).Text, {}, 'no line'))
   on('fs.read', (_, e) => (e.path in world.files ? { value: world.files[e.path] } : { deny: 'ENOENT' }))
-  on('fs.stat', (_, e) => (world.unreadFlag && e.path === `${FOLDER}/rings/own` ? { value: { kind: 'file', ...world.unreadFlag } } : { deny: 'ENOENT' }))
+  const stat = path => (path === `${FOLDER}/rings/own` ? world.unreadFlag : path in world.files && { size: 1, mtimeMs: 0 })
+  on('fs.stat', (_, e) => (stat(e.path) ? { value: { kind: 'file', ...stat(e.path) } } : { deny: 'ENOENT' }))
   on('process.hookEnv', () => ({ value: { CLAUDE_PID: '7' } }))
   on('process.run', (_, e) => (world.ran.push(e.argv.slice(1).join(' ')), { value: { exitCode: 2, stdout: '', stderr: 'Read your replies.\n' } }))
   on('process.open', (_, e) => (world.standbys.push(standby(e.argv)), { value: {} }))
@@ -93,6 +94,16 @@ test('a standby runs only while the human is away, and gets time for its last re
   await world.clock.advance(10_000)
   expect(world.standbys.map(it => it.isInputClosed)).toEqual([true])
   expect(await world.line()).toBe('no line')
+})
+
+test('a damaged state does not close the standby, and a deleted one does', async ($, on) => {
+  const world = await session($, on)
+  world.setStatus('damaged')
+  await world.clock.advance(20_000)
+  expect(world.standbys.map(it => it.isInputClosed)).toEqual([false])
+  delete world.files[`${FOLDER}/state.json`]
+  await world.clock.advance(20_000)
+  expect(world.standbys.map(it => it.isInputClosed)).toEqual([true])
 })
 
 test('a headless run holds no standby', async ($, on) => {
