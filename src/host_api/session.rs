@@ -1,5 +1,7 @@
 //! A session as its host shows it.
 
+use std::time::Duration;
+
 use camino::Utf8PathBuf;
 use time::OffsetDateTime;
 
@@ -56,8 +58,8 @@ pub trait Sessions: Sync {
 /// How a [`SessionSource`] will be used.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Looks {
-    /// A command looks once, and a person waits for it.
-    Once,
+    /// A command looks once, and waits this long for the host.
+    Once(Duration),
     /// The watch looks every second. No look after the first may wait for the host.
     Repeatedly,
 }
@@ -72,7 +74,7 @@ pub trait SessionSource {
 #[derive(Default)]
 pub struct HostSessions {
     pub sessions: Vec<Session>,
-    /// Whether the host has yet to give its first list, so that live sessions may be missing from `sessions`.
+    /// Whether the host's first list is still to come, so that live sessions may be missing from `sessions`.
     pub is_incomplete: bool,
     /// Why the host cannot say which sessions are alive.
     pub problem: Option<Error>,

@@ -39,7 +39,8 @@ pub enum KnownSessions {
     OnlyThreads,
     /// The reader is the watch, and a host has yet to list its sessions. The main chat's messages wait for that.
     NotYet,
-    Running(Vec<RunningSession>),
+    /// The reader is the watch. `warning` says why some sessions may be missing, and follows the main chat's answers.
+    Running { sessions: Vec<RunningSession>, warning: Option<String> },
 }
 
 /// A session that has a thread, or is running, or both.
@@ -101,10 +102,10 @@ pub fn deliver(
     sessions: &KnownSessions,
     chat: &mut Locked<MainChat>,
 ) -> Result<()> {
-    let running = match sessions {
-        KnownSessions::OnlyThreads => None,
+    let (running, warning) = match sessions {
+        KnownSessions::OnlyThreads => (None, None),
         KnownSessions::NotYet => return Ok(()),
-        KnownSessions::Running(running) => Some(&running[..]),
+        KnownSessions::Running { sessions, warning } => (Some(&sessions[..]), warning.as_ref()),
     };
     while let Some(inbound) = chat.first_pending().cloned() {
         wait_for_posts_in_flight(store, link, cache)?;
@@ -135,9 +136,10 @@ pub fn deliver(
                 let _ = thread.send_queued(link);
             }
         }
-        let answer = routing.answer.map(|answer| match answer {
-            ChatAnswer::Text(text) => text,
-            ChatAnswer::Brief => open_items::brief_for_phone(store, cache),
+        let answer = routing.answer.map(|answer| match (answer, warning) {
+            (ChatAnswer::Text(text), None) => text,
+            (ChatAnswer::Text(text), Some(warning)) => format!("{text}\n{warning}"),
+            (ChatAnswer::Brief, _) => open_items::brief_for_phone(store, cache),
         });
         chat.update(|chat, context| chat.finish_routing(answer.as_deref(), routing.is_unrouted, context))?;
     }

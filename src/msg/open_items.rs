@@ -1,5 +1,7 @@
 //! What is still open between the phone and the sessions, in the form that the brief takes.
 
+use std::time::Duration;
+
 use super::protocol::session_thread::{SessionThread, Status};
 use super::store::cache::ThreadCache;
 use super::store::threads::ThreadStore;
@@ -10,6 +12,10 @@ use crate::sessions::brief::{Brief, OpenItem, OpenItemKind, PhoneInput, PhoneMes
 use crate::sessions::render;
 use crate::sessions::style::Style;
 use crate::sys::clock;
+
+/// How long `status` from the phone waits for a host's list. Nothing is read meanwhile, so this is well under the time
+/// after which the watch counts as stuck.
+const LISTING_LIMIT: Duration = Duration::from_secs(6);
 
 /// What the sessions' threads know of the absence.
 pub fn of_sessions(cache: &ThreadCache, absence: &Absence) -> PhoneInput {
@@ -51,7 +57,8 @@ pub fn brief_for_phone(store: &ThreadStore, cache: &ThreadCache) -> String {
     let Ok(found) = state::read(&store.dir) else { return String::new() };
     let Some(away) = found.absence() else { return String::new() };
     let absence = Absence::of(&store.dir, away);
-    render::text(&Brief::gather(&absence, of_sessions(cache, &absence), None).without_typed(), phone_style())
+    let brief = Brief::gather_within(LISTING_LIMIT, &absence, of_sessions(cache, &absence), None);
+    render::text(&brief.without_typed(), phone_style())
 }
 
 fn took_part(thread: &SessionThread, absence: &Absence) -> bool {

@@ -1,5 +1,7 @@
 //! The brief: every session that was active in an absence, grouped by what it needs from the human.
 
+use std::time::Duration;
+
 use time::OffsetDateTime;
 
 pub use super::history::PhoneMessage;
@@ -7,7 +9,7 @@ use super::history::{History, ItemKind};
 use super::listing::SessionInfo;
 use super::message::ClosingQuestion;
 use super::state::SessionState;
-use super::tracker::{Purpose, SessionTracker};
+use super::tracker::{KEYBOARD_LIMIT, Purpose, SessionTracker};
 use crate::presence::absence::Absence;
 use crate::sys::error::Error;
 
@@ -101,11 +103,21 @@ pub struct Brief {
 impl Brief {
     /// `asker` is the session that the brief will be shown in, whose last words are on the screen already.
     pub fn gather(absence: &Absence, phone: impl Into<PhoneInput>, asker: Option<&str>) -> Self {
+        Self::gather_within(KEYBOARD_LIMIT, absence, phone, asker)
+    }
+
+    /// The same, where a host may take `limit` to list its sessions.
+    pub fn gather_within(
+        limit: Duration,
+        absence: &Absence,
+        phone: impl Into<PhoneInput>,
+        asker: Option<&str>,
+    ) -> Self {
         let PhoneInput { mut open_items, mut messages, paused } = phone.into();
         let since = absence.since.at;
         let last_writes = absence.at_work.values().filter_map(|&at| OffsetDateTime::from_unix_timestamp(at).ok());
         let purpose = Purpose::Brief { since, until: absence.until, asker: asker.map(String::from) };
-        let listing = SessionTracker::once(last_writes.fold(since, Ord::min), purpose);
+        let listing = SessionTracker::once_within(limit, last_writes.fold(since, Ord::min), purpose);
         let mut rows = Vec::new();
         for session in listing.sessions {
             let messages: Vec<_> = messages.extract_if(.., |message| message.session == session.id).collect();

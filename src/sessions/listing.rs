@@ -23,9 +23,9 @@ use crate::sys::{platform, text};
 #[derive(Default)]
 pub struct Listing {
     pub sessions: Vec<SessionInfo>,
-    /// Whether a host has yet to give its first list. Live sessions may then be missing, so "none" is not known.
+    /// Whether a host's first list is still to come. Live sessions may then be missing, so "none" is not known.
     pub is_incomplete: bool,
-    /// Why a host could not say which of its sessions are alive.
+    /// Why a host could not say which of its sessions are alive. Live sessions may be missing then too.
     pub problem: Option<Error>,
 }
 

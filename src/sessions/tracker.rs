@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use time::OffsetDateTime;
@@ -20,6 +21,8 @@ use crate::sys::worktree::Worktree;
 
 /// How many turns of each session a tracker that looks all night remembers.
 const REMEMBERED_TURNS: usize = 20;
+/// How long a host may take to list its sessions while a person waits at the keyboard.
+pub const KEYBOARD_LIMIT: Duration = Duration::from_secs(2);
 
 /// Follows the sessions of every host. The default is for a caller that looks every second.
 pub struct SessionTracker {
@@ -62,13 +65,12 @@ struct TrackedSession {
 
 impl Default for SessionTracker {
     fn default() -> Self {
-        Self::new(Purpose::Watch)
+        Self::new(Purpose::Watch, Looks::Repeatedly)
     }
 }
 
 impl SessionTracker {
-    fn new(purpose: Purpose) -> Self {
-        let looks = if purpose == Purpose::Watch { Looks::Repeatedly } else { Looks::Once };
+    fn new(purpose: Purpose, looks: Looks) -> Self {
         let source = |host: &&'static Host| host.sessions.map(|sessions| (*host, sessions, sessions.source(looks)));
         let sources = hosts::ALL.iter().filter_map(source).collect();
         Self { sources, tracked: HashMap::new(), purpose, listing: None }
@@ -76,7 +78,12 @@ impl SessionTracker {
 
     /// Looks once at the live sessions, and at those whose transcripts changed since `since`.
     pub fn once(since: OffsetDateTime, purpose: Purpose) -> Listing {
-        let mut tracker = Self::new(purpose);
+        Self::once_within(KEYBOARD_LIMIT, since, purpose)
+    }
+
+    /// The same, where a host may take `limit` to list its sessions.
+    pub fn once_within(limit: Duration, since: OffsetDateTime, purpose: Purpose) -> Listing {
+        let mut tracker = Self::new(purpose, Looks::Once(limit));
         tracker.look(since);
         tracker.listing.unwrap_or_default()
     }

@@ -23,10 +23,10 @@ use crate::sys::{clock, env, platform};
 const LIST_RARELY: Duration = Duration::from_secs(600);
 /// The same if some session has no status file. It is also the longest wait after failures.
 const LIST_OFTEN: Duration = Duration::from_secs(60);
-/// How long a listing may take while a person waits for the command.
-const COMMAND_LIMIT: Duration = Duration::from_secs(2);
 /// How long a listing may take in the background.
 const BACKGROUND_LIMIT: Duration = Duration::from_secs(60);
+/// A listing that has run this long counts as a problem, although it may still succeed.
+const OVERDUE_AFTER: Duration = Duration::from_secs(15);
 /// How long the first look waits for its listing.
 const FIRST_LOOK_WAIT: Duration = Duration::from_secs(8);
 
@@ -38,7 +38,10 @@ impl Sessions for ClaudeSessions {
         Box::new(ClaudeSource {
             config: setup::folder().ok(),
             program: env::which("claude"),
-            limit: if looks == Looks::Once { COMMAND_LIMIT } else { BACKGROUND_LIMIT },
+            limit: match looks {
+                Looks::Once(limit) => limit,
+                Looks::Repeatedly => BACKGROUND_LIMIT,
+            },
             next_wait: FIRST_LOOK_WAIT,
             ..ClaudeSource::default()
         })
@@ -86,6 +89,7 @@ struct ClaudeSource {
 
 struct RunningListing {
     started: OffsetDateTime,
+    overdue_at: Instant,
     /// The transcripts from just before it began, so that a session which starts meanwhile is not taken for dead.
     transcripts: BTreeMap<String, FileStamp>,
     result: Receiver<Result<Vec<Session>>>,
@@ -122,7 +126,7 @@ impl SessionSource for ClaudeSource {
         }
         HostSessions {
             sessions: self.known.values().map(|known| known.session.clone()).collect(),
-            is_incomplete: !self.has_listed && self.program.is_some(),
+            is_incomplete: !self.has_listed && self.program.is_some() && self.problem.is_none(),
             problem: self.problem.clone(),
         }
     }
@@ -175,7 +179,8 @@ impl ClaudeSource {
         let (sender, result) = mpsc::channel();
         let limit = self.limit;
         std::thread::spawn(move || sender.send(agents::list(&claude, limit)));
-        self.running = Some(RunningListing { started, transcripts, result });
+        self.running =
+            Some(RunningListing { started, overdue_at: Instant::now() + OVERDUE_AFTER, transcripts, result });
     }
 
     /// Takes the result of the running listing, if it comes within `wait`.
@@ -190,7 +195,12 @@ impl ClaudeSource {
                     known.session.activity = Activity::Alive;
                 }
             }
-            Err(_) => self.running = Some(listing),
+            Err(_) => {
+                if listing.overdue_at <= Instant::now() {
+                    self.problem = Some(agents::failed("`claude agents --json` does not answer"));
+                }
+                self.running = Some(listing);
+            }
         }
     }
 

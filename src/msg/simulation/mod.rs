@@ -192,7 +192,7 @@ impl<'a> Night<'a> {
         };
         let is_watched = self.phone.context().is_watched;
         let sessions = if is_watched {
-            KnownSessions::Running(NAMES[..self.keys.len()].iter().map(running).collect())
+            KnownSessions::Running { sessions: NAMES[..self.keys.len()].iter().map(running).collect(), warning: None }
         } else {
             KnownSessions::OnlyThreads
         };

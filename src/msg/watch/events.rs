@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use time::OffsetDateTime;
 
-use super::failures::{self, Situation};
+use super::failures::{self, Retries, Situation};
 use super::log::Log;
 use super::reports;
 use super::threads::Threads;
@@ -28,6 +28,8 @@ use crate::sys::error::Result;
 const ALL_DONE_AGAIN_AFTER: Millis = 30 * 60_000;
 /// How long after the greeting a session's phone module may still be starting.
 const MODULE_START_LIMIT: Duration = Duration::from_secs(3);
+/// For how long a host must fail to list its sessions before the phone rings.
+const LISTING_FAILURE_TIME: Duration = Duration::from_secs(20);
 
 /// Finds the events that have not been reported yet. The threads remember their reports across a restart of the watch,
 /// and this remembers enough not to have to ask them every second.
@@ -41,15 +43,38 @@ pub struct EventReporter {
     handled: HashSet<String>,
     /// The time of each wake after an error, by its id.
     retries: HashMap<String, Millis>,
+    /// Since when a host has been unable to list its sessions.
+    listing_failing_since: Option<Instant>,
 }
 
 impl EventReporter {
     pub fn greet(&mut self, threads: &mut Threads, listing: &Listing, away: &CurrentAbsence) -> Result<()> {
         if self.greeted.as_ref().is_none_or(|(absence, _)| *absence != away.id) {
-            let report = Report::quiet(reports::greeting_id(&away.id), reports::greeting(&listing.sessions));
+            let report = Report::quiet(reports::greeting_id(&away.id), reports::greeting(listing));
             threads.lock_main_chat()?.update(|chat, context| chat.report(&report, "", context))?;
             threads.refresh(away);
             self.greeted = Some((away.id.clone(), Instant::now()));
+        }
+        Ok(())
+    }
+
+    /// Rings once in an absence if a host keeps failing to list its sessions, because a dialog shows only in that list.
+    pub fn report_listing_problem(
+        &mut self,
+        threads: &mut Threads,
+        listing: &Listing,
+        away: &CurrentAbsence,
+    ) -> Result<()> {
+        let Some(problem) = &listing.problem else {
+            self.listing_failing_since = None;
+            return Ok(());
+        };
+        let failing_for = self.listing_failing_since.get_or_insert_with(Instant::now).elapsed();
+        let report = Report::ringing(id_in_absence("listing", away), reports::listing_problem(problem));
+        if failing_for >= LISTING_FAILURE_TIME && !self.handled.contains(&report.id) {
+            threads.lock_main_chat()?.update(|chat, context| chat.report(&report, "", context))?;
+            threads.refresh(away);
+            self.handled.insert(report.id);
         }
         Ok(())
     }
@@ -84,7 +109,8 @@ impl EventReporter {
             _ => None,
         });
         if let Some(turn) = last_turn {
-            let is_all_done = !listing.is_incomplete && !sessions.iter().any(|session| is_at_work(session));
+            let is_list_whole = !listing.is_incomplete && listing.problem.is_none();
+            let is_all_done = is_list_whole && !sessions.iter().any(|session| is_at_work(session));
             turn.is_last_at_work = is_all_done && is_all_done_news(threads, away);
         }
         found.into_iter().map(|(session, report)| self.queue(threads, session, report, away, log)).collect()
@@ -186,16 +212,19 @@ impl EventReporter {
         away: &CurrentAbsence,
     ) -> Option<Report> {
         let thread = threads.cache.sessions.get(&threads.cache.key_of(&session.id));
-        let is_left_alone =
-            thread.is_some_and(|it| *it.absence_id() == away.id && matches!(it.status, Status::Paused | Status::Ended));
-        let are_retries_on = Config::messaging().and_then(|config| config.is_on("retry")) == Ok(true);
+        let retries = match thread.filter(|it| *it.absence_id() == away.id).map(|it| it.status) {
+            Some(Status::Paused) => Retries::Paused,
+            Some(Status::Ended) => Retries::Off,
+            _ if Config::messaging().and_then(|config| config.is_on("retry")) == Ok(true) => Retries::On,
+            _ => Retries::Off,
+        };
         // A wake that an earlier watch made is in the thread, without its time.
         let was_woken_earlier = |id: &str| thread.is_some_and(|thread| thread.conversation.has_reported(id));
         let situation = Situation {
             now: clock::now_millis(),
             absence_began: away.began(0),
             is_new: self.is_new(session, away),
-            may_wake: are_retries_on && !is_left_alone,
+            retries,
             woken_at: &|id| self.retries.get(id).copied().or(was_woken_earlier(id).then_some(0)),
         };
         let plan = failures::plan(session, &situation);

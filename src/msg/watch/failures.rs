@@ -24,10 +24,19 @@ pub struct Situation<'a> {
     pub absence_began: Millis,
     /// Whether the error came in this absence.
     pub is_new: bool,
-    /// Whether the session may be woken. It may not if it is paused or stopped, or if retries are turned off.
-    pub may_wake: bool,
+    pub retries: Retries,
     /// Gives the time of the wake with this id, if it has been made.
     pub woken_at: &'a dyn Fn(&str) -> Option<Millis>,
+}
+
+/// Whether the session may be woken.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Retries {
+    On,
+    /// The setting turns them off, or the human has stopped the session.
+    Off,
+    /// The human has paused the session, so that a reply would not wake it either.
+    Paused,
 }
 
 /// What to do now. The same report can be returned again and again, and its id keeps it from being posted twice.
@@ -105,11 +114,11 @@ impl Failed<'_> {
 
     /// `times` are the times of the wakes, in order.
     fn wakes(&self, times: &[Millis]) -> Wakes {
-        let Situation { now, absence_began, may_wake, woken_at, .. } = *self.situation;
+        let Situation { now, absence_began, retries, woken_at, .. } = *self.situation;
         let Some(&last) = times.last().filter(|&&last| last >= absence_began) else {
             return Wakes::Over { were_made: false };
         };
-        if !may_wake || self.session.has_ended() {
+        if retries != Retries::On || self.session.has_ended() {
             return Wakes::Over { were_made: false };
         }
         let Some(&due) = times.iter().rfind(|time| (absence_began..=now).contains(time)) else { return Wakes::Waiting };
@@ -124,7 +133,11 @@ impl Failed<'_> {
     }
 
     fn give_up(&self, was_woken: bool) -> Plan {
-        if was_woken {
+        if self.situation.retries == Retries::Paused {
+            let text =
+                self.text("failed", "It is paused, so it is left alone. After resume, any reply makes it try again.");
+            Plan { wake: None, report: self.situation.is_new.then(|| Report::quiet(self.id("paused"), text)) }
+        } else if was_woken {
             let advice = "Waking it did not help. Any reply makes it try again.";
             Plan { wake: None, report: Some(self.ringing("gave up", advice)) }
         } else {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::events::EventReporter;
 use super::log::ProblemLog;
+use super::reports;
 use super::sender::Sender;
 use super::shared::Shared;
 use super::threads::Threads;
@@ -34,7 +35,7 @@ struct SessionMonitor<'a> {
     look_errors: Vec<Error>,
 }
 
-/// Looks after the sessions until the watch is over. A message on `wakes` makes it act before its next look is due.
+/// Looks after the sessions until the watch is over. A message on `finished_reads` makes it act at once.
 pub fn run(shared: &Shared, finished_reads: &Receiver<()>) {
     let mut monitor = SessionMonitor {
         shared,
@@ -95,15 +96,17 @@ impl SessionMonitor<'_> {
         let mut results = self.threads.repair(away, log);
         results.extend(self.threads.attach(&alive, away));
         results.extend(self.threads.observe(listing, away));
-        // Until every host has given its list, neither the greeting nor the main chat can say who is running.
+        // Until every host has given its list or failed to, neither the greeting nor the main chat can say who is running.
         if !listing.is_incomplete {
             match self.reporter.greet(&mut self.threads, listing, away) {
                 // The greeting comes first, and the main chat is only busy with a read.
                 Err(error) if error.code == ErrorCode::Locked => return results,
                 greeted => results.push(greeted),
             }
-            let running = alive.iter().map(|it| self.threads.running_session(it));
-            self.shared.state().sessions = KnownSessions::Running(running.collect());
+            let sessions = alive.iter().map(|it| self.threads.running_session(it)).collect();
+            let warning = listing.problem.as_ref().map(reports::listing_warning);
+            self.shared.state().sessions = KnownSessions::Running { sessions, warning };
+            results.push(self.reporter.report_listing_problem(&mut self.threads, listing, away));
         }
         if !listing.is_incomplete || self.started.elapsed() > GREETING_WAIT {
             results.extend(self.reporter.report(&mut self.threads, &self.waker, listing, away, log));

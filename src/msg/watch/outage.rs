@@ -63,21 +63,27 @@ pub fn after_end(dir: &Utf8Path, link: &Link, end: &End) -> Aftermath {
     // Holding the lock while posting keeps a second process from posting the same.
     let Ok(lock) = WatchLock::acquire(dir) else { return Aftermath::TakenOver };
     lock.expire_heartbeat();
-    let mut file = WatchFile::read(dir);
+    let file = WatchFile::read(dir);
     let notice = OutageNotice { absence: away.id.to_string(), kind: OutageKind::Ended };
     if file.told.as_ref() == Some(&notice) {
         return Aftermath::PhoneWasTold;
     }
-    let notify = may_ring(&mut file.ended_rang_at);
+    let mut told = WatchFile { told: Some(notice), ..file.clone() };
+    let notify = may_ring(&mut told.ended_rang_at);
     // This is written first, because the host may kill this process as soon as the post is out.
-    let _ = WatchFile { told: Some(notice), ..file }.write(dir);
+    let _ = told.write(dir);
     let text = format!(
         "No longer listening: {}. Nothing more is posted, and replies are not heard, until a watch runs again.",
         reason(end)
     );
     match delivery::post_directly(&ThreadStore::on_disk(dir), link, &text, notify) {
         Ok(()) => Aftermath::PhoneWasTold,
-        Err(_) => Aftermath::PhoneWasNotTold,
+        Err(Failure::InDoubt(_) | Failure::Unknowable(_)) => Aftermath::PhoneWasNotTold,
+        Err(_) => {
+            // Nothing has arrived, so the next watch that ends must still post and ring.
+            let _ = file.write(dir);
+            Aftermath::PhoneWasNotTold
+        }
     }
 }
 

@@ -12,10 +12,11 @@ use crate::msg::protocol::styled_text::StyledText;
 use crate::msg::protocol::types::Millis;
 use crate::msg::protocol::{format, routing};
 use crate::sessions::conversation::Turn;
-use crate::sessions::listing::{SessionInfo, Status};
+use crate::sessions::listing::{Listing, SessionInfo, Status};
 use crate::sessions::message::ModelMessage;
 use crate::sessions::state::SessionState;
 use crate::sessions::style::Style;
+use crate::sys::error::Error;
 use crate::sys::{clock, text};
 
 /// Last words up to this length are the text of their question. Of longer ones, only the part that asks is.
@@ -23,15 +24,30 @@ const SHORT_WORDS: usize = 600;
 /// A scheduled or headless turn that is shorter than this is no news, unless it asks or fails.
 const ROUTINE_LIMIT: Millis = 5 * 60_000;
 
-pub fn greeting(sessions: &[SessionInfo]) -> String {
+pub fn greeting(listing: &Listing) -> String {
     let name = |it: &SessionInfo| {
         format!("{}{}", it.short_label, if it.status() == Status::Waiting { " at a dialog" } else { "" })
     };
-    let mut names: Vec<_> = sessions.iter().filter(|it| it.is_alive()).map(name).collect();
+    let mut names: Vec<_> = listing.sessions.iter().filter(|it| it.is_alive()).map(name).collect();
     names.sort();
-    let help = routing::help(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    let mut help = routing::help(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    if let Some(problem) = &listing.problem {
+        help += &format!("\n{}", listing_warning(problem));
+    }
     format!(
         "Watching. {help}\nIf this machine sleeps or loses power, nothing is sent. To check that it hears you, send status."
+    )
+}
+
+/// What follows any post that names or counts the running sessions, while a host cannot list its own.
+pub fn listing_warning(problem: &Error) -> String {
+    format!("That may leave some sessions out. {problem}")
+}
+
+/// The post for a host that has long been unable to list its sessions.
+pub fn listing_problem(problem: &Error) -> String {
+    format!(
+        "{problem}\nUntil that works, you may not hear of their dialogs or deaths. Finished turns are still posted."
     )
 }
 

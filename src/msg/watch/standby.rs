@@ -88,6 +88,10 @@ pub fn run(streams: Streams, say: fn(&str)) -> Result<()> {
     Ok(())
 }
 
+fn is_watch_on() -> Result<bool> {
+    Config::messaging()?.is_on("watch")
+}
+
 impl Standby {
     /// Returns when the process must exit.
     fn wait_and_watch(&mut self) -> End {
@@ -114,8 +118,7 @@ impl Standby {
 
     /// Watches if this standby can and nobody else does. Returns a reason to exit, if one came meanwhile.
     fn try_to_watch(&mut self, away: &CurrentAbsence) -> Option<End> {
-        let is_wanted = Config::messaging().and_then(|config| config.is_on("watch")) == Ok(true);
-        if !is_wanted || standbys::is_stopped(&self.dir, &away.id) {
+        if is_watch_on() != Ok(true) || standbys::is_stopped(&self.dir, &away.id) {
             self.ready = None;
             return None;
         }
@@ -129,6 +132,7 @@ impl Standby {
         let dir = self.dir.clone();
         let end = running::watch(&dir, &link, lock, &Log::new(|_| ()), |time, fault| match fault {
             Some(error) if error.code == ErrorCode::BadToken => Some(End::TokenRejected(error)),
+            _ if is_watch_on() == Ok(false) => Some(End::Stopped),
             _ => {
                 self.show_phone_line();
                 self.sleep(time)

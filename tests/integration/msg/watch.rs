@@ -79,6 +79,13 @@ impl WatchFixture {
         posts.into_iter().map(plain).collect()
     }
 
+    /// Waits for a post with these words, and says whether the latest such post rang.
+    #[track_caller]
+    fn rings_with(&self, words: &str) -> bool {
+        self.wait_for_post(words);
+        self.phone.posts(None).iter().rfind(|post| post.contains(words)).unwrap().contains(&format!("<@{HUMAN}>"))
+    }
+
     fn let_polls_pass(&self, polls: usize) {
         let before = self.phone.calls(HISTORY).len();
         until("the watch polls", || self.phone.calls(HISTORY).len() >= before + polls);

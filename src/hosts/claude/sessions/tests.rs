@@ -141,3 +141,13 @@ fn a_slow_listing_holds_up_no_look_and_ends_nobody() {
     machine.write("go", "");
     assert_eq!(machine.look(), (2, vec![Activity::Busy]));
 }
+
+#[test]
+fn a_first_listing_that_hangs_becomes_a_problem() {
+    let mut machine = Machine::new();
+    let (_never_sent, result) = mpsc::channel();
+    let listing = RunningListing { started: clock::now(), overdue_at: Instant::now(), transcripts: [].into(), result };
+    machine.source.running = Some(listing);
+    let found = machine.source.look(OffsetDateTime::UNIX_EPOCH);
+    assert!(!found.is_incomplete && found.problem.unwrap().to_string().contains("does not answer"));
+}

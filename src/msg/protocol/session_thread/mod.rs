@@ -178,7 +178,7 @@ impl SessionThread {
         let replies = self.inbox.unread().filter(is_wanted).map(|reply| (&*reply.text, reply.at, &reply.absence));
         let pending = self.conversation.pending.iter().map(|it| (&*it.message.text, it.message.at, &it.absence));
         let mut all: Vec<_> = replies.chain(pending).collect();
-        all.dedup_by_key(|(text, ..)| *text);
+        all.dedup_by_key(|(text, _, absence)| (*text, *absence));
         all
     }
 

@@ -159,3 +159,35 @@ fn on_imessage_posts_name_the_session_and_plain_words_go_to_the_holder() {
     fixture.phone.write("status");
     shows(&fixture, "Needs you");
 }
+
+#[test]
+fn status_on_the_phone_leaves_out_what_was_typed_at_the_keyboard() {
+    let mut fixture = WatchFixture::watched(&[("api", Claude)]);
+    fixture.finish("api", "Which key shall I use?");
+    fixture.posts(1);
+    fixture.step("api", "idle", |turns| turns.prompt("use hunter2").step("make").finish("Deployed."));
+    fixture.posts(1);
+    fixture.phone.say("status");
+    let brief = fixture.posts(1).concat();
+    assert!(brief.contains("Deployed.") && !brief.contains("hunter2"), "{brief}");
+    has(&fixture.scratch().run(&["back"]).ok(), &["hunter2"]);
+}
+
+#[test]
+fn the_brief_shows_unread_words_once_and_no_command_that_has_had_its_effect() {
+    let mut fixture = WatchFixture::watched(&[("api", Claude), ("web", Claude)]);
+    for typed in ["api: pause", "api: resume", "api: end"] {
+        fixture.phone.say(typed);
+        fixture.posts(1);
+    }
+    fixture.phone.say("web: use blue");
+    until("it is stored", || fixture.is_rung("web"));
+    let brief = fixture.scratch().run(&["back"]).ok();
+    assert!(brief.matches("has not read").count() == 1 && brief.contains("\"use blue\""), "{brief}");
+
+    // An absence is named by the second in which it begins.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    fixture.scratch().run(&["afk", "-q"]).ok();
+    let next_brief = fixture.scratch().run(&["back"]).ok();
+    assert!(!next_brief.contains("has not read"), "{next_brief}");
+}

@@ -144,6 +144,26 @@ fn a_slow_listing_is_not_taken_for_an_empty_one() {
     fixture.phone.say("pause");
     fixture.start();
     has(&fixture.posts(2).concat(), &["Watching. Running: api, web.", "Paused 2 sessions."]);
+    fixture.phone.say("status");
+    let brief = fixture.posts(1).concat();
+    assert!(brief.contains("api") && !brief.contains("could not be listed"), "{brief}");
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "its stand-in for claude is a shell script")]
+fn a_listing_that_never_works_is_told_of_and_the_phone_is_still_heard() {
+    let mut fixture = WatchFixture::with(&[("api", Claude), ("web", Codex)]);
+    fixture.scratch().script("claude", "exit 1");
+    fixture.start();
+    has(&fixture.posts(1)[0], &["Watching. Running: web.", "may leave some sessions out", "could not be listed"]);
+    fixture.finish("api", "Drop the table?");
+    has(&fixture.posts(1)[0], &["! api Q1: Drop the table?"]);
+    fixture.phone.say("api: no");
+    assert_eq!(fixture.read("api"), ["no -> Drop the table?"]);
+    fixture.phone.say("pause");
+    has(&fixture.wait_for_post("Paused 2 sessions."), &["may leave some sessions out"]);
+    assert!(fixture.rings_with("you may not hear of their dialogs"));
+    assert_eq!(fixture.count_posts("No session is at work"), 0);
 }
 
 #[test]
@@ -187,8 +207,8 @@ fn a_thread_of_an_earlier_absence_is_heard_without_a_download_of_all_since() {
 }
 
 #[test]
-fn an_overloaded_server_gets_a_wake_and_no_ring() {
-    let mut fixture = WatchFixture::watched(&[("api", Claude), ("paused", Claude)]);
+fn an_overloaded_server_gets_a_wake_and_no_ring_unless_retries_are_off() {
+    let mut fixture = WatchFixture::watched(&[("api", Claude), ("paused", Claude), ("web", Claude)]);
     fixture.phone.say("paused: pause");
     fixture.posts(1);
     let failed_at = (OffsetDateTime::now_utc() - Duration::from_secs(90)).format(&Rfc3339).unwrap();
@@ -199,7 +219,12 @@ fn an_overloaded_server_gets_a_wake_and_no_ring() {
     assert!(fixture.scratch().read("home/.afkswitch/rings/api").starts_with("retry "));
     assert_eq!(fixture.posts(0), [""; 0]);
 
-    fixture.step("paused", "idle", |turns| turns.at(&failed_at).prompt("go").record(error));
-    fixture.wait_for_post("paused failed: API Error: 529");
+    fixture.step("paused", "idle", |turns| turns.at(&failed_at).prompt("go").record(error.clone()));
+    assert!(!fixture.rings_with("paused failed: API Error: 529 Overloaded\nIt is paused"));
     assert!(!fixture.is_rung("paused"));
+
+    fixture.scratch().write("home/.afkswitch/messaging.json", r#"{"transport": "slack", "retry": false}"#);
+    fixture.step("web", "idle", |turns| turns.at(&failed_at).prompt("go").record(error));
+    assert!(fixture.rings_with("web failed: API Error: 529 Overloaded\nAny reply makes it try again."));
+    assert!(!fixture.is_rung("web"));
 }

@@ -7,7 +7,7 @@ use super::WatchFixture;
 use crate::msg::kill;
 use crate::support::records::Dialect::Claude;
 use crate::support::slack::{Fault, HISTORY, POST, READ};
-use crate::support::{spawn, until};
+use crate::support::{Scratch, spawn, until};
 
 const SESSIONS: [&str; 3] = ["api", "web", "docs"];
 const BAD_ANSWERS: [Fault; 6] = [
@@ -26,19 +26,50 @@ struct Written {
     answers: Option<String>,
 }
 
-/// AFKSWITCH_RUNS sets the number of nights, and AFKSWITCH_SEED the first seed.
+/// Whose clock jumps in a night.
+#[derive(Clone, Copy, PartialEq)]
+enum Jumps {
+    Service,
+    Machine,
+}
+
 #[test]
 fn every_reply_arrives_once_at_its_question_and_every_question_is_posted_once() {
+    run_nights(Jumps::Service);
+}
+
+#[test]
+#[ignore = "it needs Debian's libfaketime"]
+fn jumps_of_the_machines_own_clock_lose_and_repeat_nothing() {
+    run_nights(Jumps::Machine);
+}
+
+/// AFKSWITCH_RUNS sets the number of nights, and AFKSWITCH_SEED the first seed.
+fn run_nights(jumps: Jumps) {
     let setting = |name: &str| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
     let first = setting("AFKSWITCH_SEED").unwrap_or(0);
     for seed in first..first + setting("AFKSWITCH_RUNS").unwrap_or(1) {
         println!("seed {seed}");
-        run_night(&mut fastrand::Rng::with_seed(seed));
+        run_night(&mut fastrand::Rng::with_seed(seed), jumps);
     }
 }
 
-fn run_night(rng: &mut fastrand::Rng) {
+/// Every program of the fixture gets a wall clock that differs from the real one by what the file `clock` says.
+fn fake_the_clock(scratch: &mut Scratch) {
+    let library = format!("/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH);
+    assert!(std::path::Path::new(&library).exists(), "{library} is missing");
+    scratch.write("clock", "+0");
+    scratch.set("LD_PRELOAD", &library);
+    scratch.set("FAKETIME_TIMESTAMP_FILE", &scratch.text_path("clock"));
+    scratch.set("FAKETIME_NO_CACHE", "1");
+    scratch.set("FAKETIME_DONT_FAKE_MONOTONIC", "1");
+}
+
+fn run_night(rng: &mut fastrand::Rng, jumps: Jumps) {
     let mut fixture = WatchFixture::with(&SESSIONS.map(|id| (id, Claude)));
+    if jumps == Jumps::Machine {
+        fake_the_clock(&mut fixture.sessions.scratch);
+    }
     let standby = |fixture: &WatchFixture| spawn(&mut fixture.scratch().command(&["msg", "watch", "--standby"]));
     let mut standbys = vec![standby(&fixture), standby(&fixture)];
     fixture.posts(1);
@@ -68,7 +99,10 @@ fn run_night(rng: &mut fastrand::Rng) {
             7 | 8 => {
                 fixture.phone.inject(rng.choice([POST, READ, HISTORY]).unwrap(), &[rng.choice(BAD_ANSWERS).unwrap()])
             }
-            // To the watch, a jump of its own clock and one of the service's look the same.
+            9 if jumps == Jumps::Machine => {
+                let new = fixture.scratch().write("clock.new", format!("{:+}", rng.i32(-3600..3600)));
+                std::fs::rename(new, fixture.scratch().path("clock")).unwrap();
+            }
             9 => fixture.phone.workspace().clock_lag = Duration::from_secs(rng.u64(..600)),
             _ => heard.extend(collect(&fixture, session)),
         }

@@ -123,6 +123,58 @@ fn watch_false_keeps_a_standby_from_watching() {
 }
 
 #[test]
+fn watch_false_ends_a_watch_that_a_standby_holds() {
+    let fixture = WatchFixture::with(&[]);
+    let mut held = standby(&fixture);
+    wait_for_line(&mut held, "phone: listening");
+    fixture.scratch().write("home/.afkswitch/messaging.json", r#"{"transport": "slack", "watch": false}"#);
+    fixture.wait_for_post("No longer listening: the watch was stopped");
+    has(&wait_for_line(&mut held, "phone: off"), &["\"watch\" is false"]);
+    finish(held).ok();
+}
+
+#[test]
+#[cfg(unix)]
+fn a_signal_gets_a_last_post_that_says_which() {
+    for (signal, reason) in [("TERM", "told to end"), ("INT", "interrupted"), ("HUP", "terminal was closed")] {
+        let mut fixture = WatchFixture::watched(&[]);
+        let pid = fixture.watch.as_ref().unwrap().id().to_string();
+        run(&mut fixture.scratch().program("/bin/sh", &["-c", r#"kill -s "$0" "$1""#, signal, &pid]), "").ok();
+        has(&finish(fixture.watch.take().unwrap()).ok(), &["Your phone has been told"]);
+        assert!(fixture.rings_with(reason));
+    }
+}
+
+#[test]
+fn a_last_post_that_did_not_arrive_is_not_taken_as_told() {
+    let fixture = WatchFixture::with(&[]);
+    for is_refused in [true, false] {
+        let mut held = standby(&fixture);
+        wait_for_line(&mut held, "phone: listening");
+        fixture.wait_for_post("Watching");
+        fixture.phone.workspace().forbidden_words = is_refused.then_some("No longer");
+        finish(held).ok();
+    }
+    assert!(fixture.rings_with("No longer listening"));
+    assert_eq!(fixture.count_posts("Listening again"), 0);
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "it needs sh")]
+fn a_standby_whose_token_command_fails_does_not_run_it_in_a_loop() {
+    let fixture = WatchFixture::watched(&[]);
+    fixture.scratch().script("vault", r#"echo asked >> "$HOME/asked"; exit 1"#);
+    let mut config = fixture.scratch().read_json("home/.claude/afk/slack.json");
+    config["token_command"] = ["vault"].into();
+    fixture.scratch().write("home/.claude/afk/slack.json", config.to_string());
+    let mut held = standby(&fixture);
+    wait_for_line(&mut held, "phone:");
+    fixture.let_polls_pass(20);
+    assert_eq!(fixture.scratch().read("home/asked"), "asked\n");
+    finish(held).ok();
+}
+
+#[test]
 fn as_an_mcp_server_it_has_no_tools_and_prints_nothing_else() {
     let mut fixture = WatchFixture::with(&[]);
     let mut server = spawn(&mut fixture.scratch().command(&["msg", "watch", "--standby", "--mcp"]));
