@@ -98,14 +98,15 @@ impl Receiver<'_> {
         self.file.is_starting = false;
         self.write_file(cause.clone());
 
-        let told_before = self.file.told.clone();
         let Shared { store, link, .. } = self.shared;
-        match &cause {
-            Some(cause) => self.outages.note_failure(store, link, &mut self.file, &self.absence, cause),
-            None => self.outages.note_success(store, link, &mut self.file, &self.absence),
-        }
-        if self.file.told != told_before {
-            self.write_file(cause);
+        if let Some(cause) = cause {
+            let told_before = self.file.told.clone();
+            self.outages.note_failure(store, link, &mut self.file, &self.absence, &cause);
+            if self.file.told != told_before {
+                self.write_file(Some(cause));
+            }
+        } else {
+            self.outages.note_success(store, link, &mut self.file, &self.absence);
         }
         self.shared.state().read_fault = read_fault.clone();
         if read_fault.is_some() {
@@ -113,8 +114,15 @@ impl Receiver<'_> {
         }
     }
 
+    /// `cause` says why the last read failed, if it did.
     fn write_file(&mut self, cause: Option<String>) {
-        let unwritten = self.file.write(&self.shared.store.dir).err();
+        let mut file = self.file.clone();
+        if cause.is_none() {
+            // "Listening again" is about to be posted. If the watch ends during that post, the file must not say that
+            // the phone knows of an outage, or the end would not be told.
+            file.told = None;
+        }
+        let unwritten = file.write(&self.shared.store.dir).err();
         self.is_file_current.set(unwritten.is_none());
         self.heartbeat();
         self.problems.set(cause.into_iter().chain(unwritten.map(|error| error.to_string())).collect());

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::WatchFixture;
 use crate::msg::{kill, says};
 use crate::support::records::Dialect::Claude;
-use crate::support::slack::HISTORY;
+use crate::support::slack::{Fault, HISTORY, POST};
 use crate::support::{finish, has, run, spawn, until};
 
 fn standby(fixture: &WatchFixture) -> Child {
@@ -72,6 +72,21 @@ fn another_standby_takes_over_in_silence_and_the_last_one_tells_the_phone() {
     let posts = fixture.phone.posts(None);
     let [.., again, ended] = &posts[..] else { panic!("{posts:?}") };
     assert!(again.starts_with("🤖 Listening again") && ended.starts_with("🤖 No longer listening"), "{posts:?}");
+}
+
+#[test]
+fn a_watch_that_ends_just_after_listening_again_says_that_it_has_ended() {
+    let fixture = WatchFixture::with(&[]);
+    let mut first = standby(&fixture);
+    wait_for_line(&mut first, "phone: listening");
+    fixture.wait_for_post("Watching");
+    finish(first).ok();
+
+    fixture.phone.inject(POST, &[Fault::HangAfter]);
+    let second = standby(&fixture);
+    fixture.wait_for_post("Listening again");
+    finish(second).ok();
+    has(&fixture.phone.posts(None).pop().unwrap(), &["No longer listening"]);
 }
 
 #[test]
