@@ -100,7 +100,7 @@ fn the_resume_line_works_in_powershell_and_runs_nothing_else() {
     scratch.script("claude", "echo %*> resumed");
     powershell(scratch, &line).ok();
     assert_eq!(scratch.read(&format!("{folder}/resumed")).trim(), "--resume a");
-    assert!(scratch.files("").keys().all(|name| !name.ends_with("/pwned")));
+    assert!(scratch.files(".").keys().all(|name| !name.ends_with("/pwned")));
 }
 
 #[cfg(feature = "msg")]

@@ -48,6 +48,7 @@ fn a_message_for_a_session_that_is_not_there_reaches_no_other() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs a link")]
 fn a_number_that_an_ended_session_and_its_successor_both_have_open_is_not_guessed() {
     let mut fixture = WatchFixture::watched(&[("api", Claude)]);
     fixture.finish("api", "Drop the table?");
@@ -134,6 +135,10 @@ fn a_reply_that_is_printed_after_codex_has_yielded_is_printed_again() {
     let asking = spawn(&mut fixture.msg_command("api", &["ask", "Drop it?", "--timeout", "60"]));
     fixture.wait_for_post("Drop it?");
     fixture.let_polls_pass(10);
+    if cfg!(windows) {
+        // Codex on Windows waits this long before its first yield, whatever the call asks for.
+        std::thread::sleep(std::time::Duration::from_secs(10));
+    }
     fixture.reply("Drop it?", "no");
     assert!(finish(asking).json()["replies"][0]["repeat"].is_null());
 
@@ -161,6 +166,7 @@ fn an_idle_session_is_not_woken_by_a_pause_and_hears_of_it_if_a_turn_starts() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its stand-in for codex is a shell script")]
 fn replies_that_arrive_together_cause_one_wake() {
     let mut fixture = WatchFixture::with(&[("api", Codex)]);
     for words in ["one", "two", "three"] {
