@@ -99,7 +99,7 @@ pub enum MsgCommand {
         #[arg(long)]
         peek: bool,
     },
-    /// Tell the phone that nobody is listening any more
+    /// Close this session's thread
     Close {
         /// Last words to post
         #[arg(allow_hyphen_values = true)]

@@ -18,6 +18,8 @@ use super::transports::config::Config;
 use super::transports::interface::{Kind, ReadTime, SetupPrompt};
 use super::transports::{self, Link};
 use super::{allow, delivery};
+use crate::hosts::installed;
+use crate::install::programs::Programs;
 use crate::sys::error::{Error, ErrorCode, Result};
 use crate::sys::{clock, env};
 
@@ -51,7 +53,9 @@ pub fn run(kind: &'static Kind, flags: &ArgMatches, allow: bool, timeout: Durati
         say("Warning: agents run `afkswitch msg` by name, and afkswitch is not on PATH. Add its folder to PATH.");
     }
     let name = kind.name;
-    say(&if !has_rules {
+    say(&if installed::sites(&Programs::find()?)?.is_empty() {
+        "Done, but no host has afkswitch yet. Run `afkswitch install`, and then `afkswitch msg allow`.".into()
+    } else if !has_rules {
         "Done, but for those rules. Run `afkswitch msg allow` before you leave.".into()
     } else if kind.is_direct() {
         format!("Done. Type /afk when you leave: sessions will reach you over {name}, and hear your replies.")

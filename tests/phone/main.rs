@@ -21,9 +21,11 @@ fn main() {
     let programs = Path::new(support::HOOK).parent().unwrap().display();
     let settings = [format!("HOME={}", scratch.text_path("home")), format!("PATH={programs}:/usr/bin:/bin")];
     let settings = shlex::try_join(settings.iter().map(String::as_str)).unwrap();
+    scratch.repository("trial", "main");
+    let worktree = shlex::try_quote(&scratch.text_path("trial")).unwrap().into_owned();
     println!(
         "This is the phone. In another terminal, open a shell with a scratch home, and set messaging up:\n\n  \
-         env -i {settings} TELEGRAM_BOT_TOKEN={TOKEN} bash --norc\n  \
+         cd {worktree} && env -i {settings} TELEGRAM_BOT_TOKEN={TOKEN} bash --norc\n  \
          afkswitch msg setup telegram\n\n\
          Paste setup's link here, and then type each reply here. Ctrl-D ends it.\n"
     );

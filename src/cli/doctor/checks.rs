@@ -47,14 +47,14 @@ pub fn examine(tries_phone: bool) -> Result<Vec<Finding>> {
                 }
             }
         } else if host.setup.is_found() {
-            found.push(Ok(format!("not installed; `afkswitch install --host {}` adds it", host.name())));
+            found.push(Ok(format!("found; `afkswitch install --host {}` adds afkswitch to it", host.name())));
         }
         found.extend(host.setup.rivals().into_iter().map(Err));
         checks.extend(found.into_iter().map(|check| (host.name(), check)));
     }
     if sites.is_empty() {
-        checks
-            .push(("hosts", Err(Error::broken("afkswitch is not installed in any host", "Run `afkswitch install`."))));
+        let fix = "Run `afkswitch install`. If it does not find your host, name that with `--host`.";
+        checks.push(("hosts", Err(Error::broken("afkswitch is not installed in any host", fix))));
     }
     checks.extend(msg::checks(tries_phone).into_iter().map(|check| ("msg", check)));
     checks.extend(installed::messaging_gaps().into_iter().map(|gap| ("msg", Err(gap))));

@@ -128,7 +128,7 @@ pub fn starts_with_sentence(words: &StyledText) -> bool {
 
 pub fn header(label: &str, task: Option<&str>) -> String {
     let task = task.map(|task| format!("\nTask: {}", text::one_line(task, 500))).unwrap_or_default();
-    format!("{label}{task}\nReply in this thread. {HELP}")
+    format!("{label}{task}\nA reply reaches this session. {HELP}")
 }
 
 pub fn question(label: &str, number: u32, ask: &Ask) -> String {

@@ -2,7 +2,8 @@
 
 use super::types::Message;
 
-pub const HELP: &str = "Commands: pause, resume, status, log, end, switch to <task>, faster, slower, stop, help.";
+pub const HELP: &str =
+    "Commands: pause, resume, stop, skip, status, log, more, end, switch to <task>, faster, slower, help.";
 
 /// A word after one of these is a command even where it could be an answer. Slack keeps the slash for itself.
 const COMMAND_SIGNS: [char; 2] = ['/', '!'];

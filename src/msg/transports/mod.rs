@@ -44,7 +44,7 @@ pub fn preferred() -> Result<&'static Kind> {
         Some(kind) => Ok(kind),
         None if ALL[0].config()?.path.exists() => Ok(ALL[0]),
         None => {
-            let fix = format!("Run `afkswitch msg setup {}`, or the same with any {expected}.", ALL[0].name);
+            let fix = format!("Run `afkswitch msg setup NAME`, where NAME is {expected}.");
             Err(Error::new(ErrorCode::NotSetUp, "no phone is set up", fix))
         }
     }

@@ -21,7 +21,10 @@ over_every_transport![
 ];
 
 fn a_question_gets_its_answer_once(away: Away<impl Phone>) {
-    has(&away.last_post(), &["🤖 proj\nTask: fix the login\n", "pause, resume, status, log, end, switch to"]);
+    has(
+        &away.last_post(),
+        &["🤖 proj\nTask: fix the login\n", "pause, resume, stop, skip, status, log, more, end, switch to"],
+    );
     assert_eq!(gist(&away.msg(&["open", "fix the login"])), "sent");
     assert_eq!(gist(&away.msg(&["send", "Found the bug."])), "sent");
     let asking = away.start(&["ask", "Keep the old endpoint", "--default", "keep it"]);

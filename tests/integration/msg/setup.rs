@@ -19,6 +19,17 @@ fn set_up(scratch: &Scratch, phone: &impl Phone, arguments: &[&str]) -> String {
 }
 
 #[test]
+fn setup_promises_nothing_of_sessions_while_no_host_has_afkswitch() {
+    let (mut scratch, slack) = (Scratch::new(), Slack::start());
+    scratch.write(CONFIG, json!({"api_url": slack.url}).to_string());
+    scratch.set("SLACK_BOT_TOKEN", BOT_TOKEN);
+    let arguments = ["slack", "--user-id", HUMAN, "--allow"];
+    has(&set_up(&scratch, &slack, &arguments), &["no host has afkswitch yet"]);
+    scratch.run(&["install", "--host", "claude"]).ok();
+    has(&set_up(&scratch, &slack, &arguments), &["Done. Type /afk when you leave"]);
+}
+
+#[test]
 fn slack_goes_from_nothing_to_a_reply_and_rules_need_a_yes() {
     let (scratch, slack) = (Scratch::new(), Slack::start());
     scratch.link(AFKSWITCH, "bin/afkswitch");
@@ -138,6 +149,6 @@ fn with_nothing_set_up_the_error_names_every_transport() {
     let scratch = Scratch::new();
     scratch.run(&["afk", "-q"]).ok();
     for command in [&["msg", "send", "hi"][..], &["msg", "watch"]] {
-        has(&scratch.run(command).failed(), &["no phone is set up", "msg setup slack", "telegram"]);
+        has(&scratch.run(command).failed(), &["no phone is set up", "msg setup NAME", "slack", "telegram"]);
     }
 }

@@ -17,7 +17,7 @@ fn only_a_question_mentions_anyone() {
     let sent = away.msg(&["send", "<!channel> <@U1> a & b"]);
     away.msg(&["ask", "<!here>?", "--timeout", "0"]);
     let posts = away.phone.posts(Option::None);
-    has(&posts[0], &["🤖 proj\nReply in this thread"]);
+    has(&posts[0], &["🤖 proj\nA reply reaches this session"]);
     assert_eq!(posts[1..], ["🤖 &lt;!channel&gt; &lt;@U1&gt; a &amp; b", "🤖 proj Q1: <@U0HUMAN> &lt;!here&gt;?"]);
     for (form, _) in away.phone.calls(POST) {
         assert!(form["unfurl_links"] == "false" && !form.contains_key("link_names") && !form.contains_key("parse"));

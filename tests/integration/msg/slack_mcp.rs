@@ -275,6 +275,7 @@ fn a_host_or_a_session_without_a_transcript_gets_a_clear_error() {
 fn setup_says_what_it_costs_and_allows_no_tool() {
     let (away, config) = (over_slack_mcp(), "home/.claude/afk/slack.json");
     let before = away.scratch.read_json(config);
+    away.scratch.run(&["install", "--host", "claude"]).ok();
     let said = away.scratch.run(&["msg", "setup", "slack-mcp", "--allow"]).ok();
     has(&said, &["NOT ring", "costs a model turn", "permission dialog", "/loop /afk --transport=slack-mcp"]);
     assert_eq!(away.scratch.read_json(config), before);

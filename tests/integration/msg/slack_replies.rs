@@ -22,7 +22,7 @@ fn an_answer_outside_the_thread_is_delivered_only_if_one_session_can_be_meant() 
     run(away.command("two", &["ask", "Restyle?", "--timeout", "0"]).current_dir(away.scratch.path("web")), "").json();
     away.phone.say("yes");
     assert_eq!(gist(&away.look()), "timeout");
-    has(&away.last_post(), &["Not sent", "proj", "NAME: text"]);
+    has(&away.last_post(), &["Not sent", "proj", "NAME: your words"]);
     // Typed under that hint.
     away.phone.reply(&away.phone.thread("Not sent").unwrap(), "web: yes");
     assert_eq!(gist(&away.look()), "timeout");

@@ -40,7 +40,7 @@ fn ten_sessions_hear_their_own_replies_while_pollers_are_killed(has_topics: bool
         for _ in 0..3 {
             let session = rng.usize(..10);
             let words = format!("reply {} for {session}", written[session].len());
-            phone.quote(&phone.post(&format!("repo{session}\nReply")), &words);
+            phone.quote(&phone.post(&format!("repo{session}\nA reply")), &words);
             written[session].push(words);
         }
         until("somebody polls", || {
@@ -108,7 +108,7 @@ fn with_the_watch_a_tap_is_heard_also_after_the_ids_start_again_lower() {
         assert_eq!(gist(&away.msg(&["wait"])), "reply | text: thanks");
         until("it gets a receipt", || phone.calls("setMessageReaction").len() == 1);
         phone.send(json!({"text": "/start"}));
-        until("the help is posted", || away.last_post().contains("NAME: text"));
+        until("the help is posted", || away.last_post().contains("NAME: your words"));
         phone.quote(&phone.post("Task:"), "NO");
         until("it is confirmed", || phone.cloud().queue.is_empty());
         let brief = away.scratch.slash("back", "").message;

@@ -28,7 +28,8 @@ use crate::support::turns::{EARLIER, Sessions, Turns};
 use crate::support::{Scratch, finish, run, spawn, until};
 
 const RING: &str = "run `afkswitch msg wait --timeout 0`";
-const HOW: &str = "NAME: text reaches one session, and all: text reaches each. status gives the brief. pause and resume apply to all. So does stop.";
+const HOW: &str = "Write \"NAME: your words\" to reach one session, or \"all: your words\" to reach each. \
+                   Send status to see what needs you, or pause, resume or stop for all sessions.";
 
 /// A machine whose human is away. Each session's id is its worktree's name.
 struct WatchFixture<P = Slack> {

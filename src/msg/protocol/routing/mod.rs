@@ -13,8 +13,8 @@ use super::types::Message;
 use super::{names, quotes};
 use crate::sys::text;
 
-const HOW_TO_ADDRESS: &str = "NAME: text reaches one session, and all: text reaches each. status gives the brief. \
-                              pause and resume apply to all. So does stop.";
+const HOW_TO_ADDRESS: &str = "Write \"NAME: your words\" to reach one session, or \"all: your words\" to reach each. \
+                              Send status to see what needs you, or pause, resume or stop for all sessions.";
 
 const TWO_HAVE_ASKED: &str = "Not sent: a session of that name has ended with a question open, and another has taken its \
                               place. Reply to the post that you mean.";
@@ -178,7 +178,7 @@ impl Router<'_> {
         }
         match only {
             Some(candidate) => self.send(&[candidate], &message.text, self.via_plain_words(candidate)),
-            None => say(&format!("Not sent: reply in a session's thread, or name it. {}", self.help(known))),
+            None => say(&format!("Not sent: reply to a session's post, or name it. {}", self.help(known))),
         }
     }
 

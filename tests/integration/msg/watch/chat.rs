@@ -18,7 +18,7 @@ fn the_main_chat_reaches_sessions_that_never_posted() {
     };
     let help = format!("Running: api, api-docs, website. {HOW}");
     assert_eq!(answer("Help"), help);
-    assert_eq!(answer("/back"), format!("Not sent: reply in a session's thread, or name it. {help}"));
+    assert_eq!(answer("/back"), format!("Not sent: reply to a session's post, or name it. {help}"));
     assert_eq!(answer("main: go"), "Not sent: that name fits api, api-docs, website. Give more of it.");
 
     fixture.phone.say("Web: it's $(late)\nsecond line");
