@@ -84,8 +84,8 @@ fn runs(line: &str, colour: &mut String) -> Vec<Run> {
         match codes[..] {
             [0 | 39, ..] => *colour = PLAIN.into(),
             [38, 2, red, green, blue] => *colour = format!("#{red:02x}{green:02x}{blue:02x}"),
-            [38, 5, grey @ 232..] => *colour = format!("#{0:02x}{0:02x}{0:02x}", 8 + (grey - 232) * 10),
-            [38, 5, cube @ 16..] => {
+            [38, 5, grey @ 232..=255] => *colour = format!("#{0:02x}{0:02x}{0:02x}", 8 + (grey - 232) * 10),
+            [38, 5, cube @ 16..=231] => {
                 let level = |place: u8| [0, 95, 135, 175, 215, 255][usize::from((cube - 16) / place % 6)];
                 *colour = format!("#{:02x}{:02x}{:02x}", level(36), level(6), level(1));
             }
