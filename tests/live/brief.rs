@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::hosts::{CODEX_READY, Claude, Codex, GATE, Terminal, bash, machine};
+use crate::hosts::{CODEX_READY, Claude, Codex, GATE, SHELL, Terminal, bash, machine};
 use crate::model::{Model, Step, say};
 use crate::support::{Scratch, has, until};
 
@@ -105,7 +105,7 @@ fn with_folders(machine: Scratch) -> Scratch {
 fn claude_sessions_end_fail_and_die() {
     let machine = with_folders(machine(&[]));
     let asked = Step::Call("AskUserQuestion", json!({"questions": [question()]}));
-    let resumed = night(&machine, |folder| Terminal::claude(&machine, folder, &[]), bash, asked);
+    let resumed = night(&machine, |folder| Terminal::claude_under(&machine, folder, SHELL, &[]), bash, asked);
     drop(resumed);
 
     machine.run(&["afk"]).ok();
@@ -140,7 +140,7 @@ fn codex_sessions_end_fail_and_die() {
         let model = Codex::new(&machine).model;
         let trusted = format!("[projects.'{}']\ntrust_level = 'trusted'\n", machine.text_path(folder));
         machine.write("home/.codex/config.toml", machine.read("home/.codex/config.toml") + &trusted);
-        let terminal = Terminal::open(&machine, folder, &["codex"]);
+        let terminal = Terminal::open(&machine, folder, &[SHELL, &["codex"]].concat());
         terminal.shows(CODEX_READY);
         (terminal, model)
     };

@@ -152,7 +152,7 @@ fn in_a_namespace_the_model_starts_the_watch_where_no_host_will() {
     for (greetings, host) in [(1, Claude), (2, Codex)] {
         let agent = Agent::open(&machine, host, "proj", &[]);
         agent.model.script([say("Watching.")]);
-        agent.slash("afk");
+        agent.slash("afk dinner");
         agent.until("the watch greets the phone", || phone.count(GREETING) == greetings);
         has(&agent.model.sent(0), &["start `afkswitch msg watch`"]);
         phone_is_heard(&phone, &agent);

@@ -135,11 +135,12 @@ fn night(machine: &Scratch, phone: &Phone, own: &Agent, api: &Agent) {
     phone.let_polls_pass(1);
 
     let mention = format!("<@{HUMAN}>");
+    let keyboard = if api.host == Claude { "Only the keyboard can allow it. Say skip" } else { "only at the keyboard" };
     for (words, pieces) in [
         ("first task is done", &["api"][..]),
         ("second task is done", &["api"]),
         (" failed", &[&mention, "balance is too low", "keyboard"]),
-        (" is waiting", &[&mention, "permission prompt", "touch migrated", "only at the keyboard"]),
+        (" is waiting", &[&mention, "permission prompt", "touch migrated", keyboard]),
         (" died", &[&mention, "touch migrated", "Resume it with: cd ", "resume"]),
     ] {
         let posts = phone.posts(words);

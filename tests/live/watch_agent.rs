@@ -99,7 +99,7 @@ impl<'a> Agent<'a> {
         Self { host: Dialect::Claude, terminal, model }
     }
 
-    /// Types /afk or /back.
+    /// Types /afk or /back with a note. With no word after the name, Codex would take Enter for a choice from its list.
     pub fn slash(&self, command: &str) {
         self.terminal.enter(&format!("{}{command}", if self.host == Dialect::Claude { '/' } else { '$' }));
     }

@@ -7,7 +7,8 @@ use crate::support::Scratch;
 use crate::support::telegram::{OWNER, Telegram};
 use crate::watch_agent::Agent;
 
-pub const GREETING: &str = "Watching. Running";
+/// What follows varies: Codex has no session to list until its first prompt.
+pub const GREETING: &str = "🤖 Watching.";
 
 /// It prints the whole conversation with a test's output.
 pub struct Phone(pub Telegram);
