@@ -114,7 +114,8 @@ fn svg(rows: &[Vec<Run>]) -> String {
             let indent = text.width() - text.trim_start().width();
             let x = MARGIN as f64 + (column + indent) as f64 * CELL_WIDTH;
             let length = shown.width() as f64 * CELL_WIDTH;
-            let escaped = shown.replace('&', "&amp;").replace('<', "&lt;");
+            // Few fonts have the corner that Claude Code draws.
+            let escaped = shown.replace('⎿', "└").replace('&', "&amp;").replace('<', "&lt;");
             if !shown.is_empty() {
                 writeln!(
                     svg,
