@@ -148,16 +148,44 @@ fn watch_false_ends_a_watch_that_a_standby_holds() {
     finish(held).ok();
 }
 
+/// Starts a watch with this action for SIGHUP, and sends it `signal`. Left alone, it would inherit the action of
+/// whatever runs the tests.
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "the standard library cannot set a child's action for a signal")]
+fn signalled_watch(on_hangup: libc::sighandler_t, signal: &str) -> WatchFixture {
+    use std::os::unix::process::CommandExt;
+    let mut fixture = WatchFixture::with(&[]);
+    let mut command = fixture.scratch().command(&["msg", "watch"]);
+    // SAFETY: `signal` is async-signal-safe, and neither action installs a handler.
+    unsafe {
+        command.pre_exec(move || {
+            libc::signal(libc::SIGHUP, on_hangup);
+            Ok(())
+        })
+    };
+    let pid = fixture.watch.insert(spawn(&mut command)).id().to_string();
+    fixture.posts(1);
+    run(&mut fixture.scratch().program("/bin/sh", &["-c", r#"kill -s "$0" "$1""#, signal, &pid]), "").ok();
+    fixture
+}
+
 #[test]
 #[cfg(unix)]
 fn a_signal_gets_a_last_post_that_says_which() {
     for (signal, reason) in [("TERM", "told to end"), ("INT", "interrupted"), ("HUP", "terminal was closed")] {
-        let mut fixture = WatchFixture::watched(&[]);
-        let pid = fixture.watch.as_ref().unwrap().id().to_string();
-        run(&mut fixture.scratch().program("/bin/sh", &["-c", r#"kill -s "$0" "$1""#, signal, &pid]), "").ok();
-        has(&finish(fixture.watch.take().unwrap()).ok(), &["Your phone has been told"]);
+        let mut fixture = signalled_watch(libc::SIG_DFL, signal);
         assert!(fixture.rings_with(reason));
+        has(&finish(fixture.watch.take().unwrap()).ok(), &["Your phone has been told"]);
     }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_watch_started_with_nohup_outlives_its_terminal() {
+    let fixture = signalled_watch(libc::SIG_IGN, "HUP");
+    fixture.let_polls_pass(5);
+    assert!(fixture.is_listening());
+    assert_eq!(fixture.count_posts("No longer"), 0);
 }
 
 #[test]
