@@ -73,7 +73,9 @@ fn in_a_namespace_claude_code_starts_shows_and_stops_the_watch_without_its_model
 
     machine.run(&["back", "-q"]).ok();
     machine.run(&["afk", "-q"]).ok();
-    has(&second.terminal.shows(LISTENING), &["● away", LISTENING]);
+    // The switch and the phone module each look at presence on their own, so either may show the change first.
+    second.terminal.shows(LISTENING);
+    has(&second.terminal.shows("● away"), &["● away", LISTENING]);
     // The host ignores a click that comes before any key.
     ["x", "BSpace"].iter().for_each(|key| second.terminal.key(key));
     second.terminal.click("stop listening");
