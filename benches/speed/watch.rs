@@ -89,7 +89,7 @@ fn measure(count: usize) -> Figures {
     fleet.threads.iter().for_each(|thread| fleet.slack.reply(thread, "all at once"));
     until("all are rung", || fleet.ids.iter().all(|id| fleet::is_rung(fleet.scratch(), id)));
     assert_eq!(fleet.slack.workspace().refused_reads, 0);
-    let (burst, reads) = (started.elapsed(), busiest_minute(&fleet.slack.reads()));
+    let (burst, reads) = (started.elapsed(), busiest_minute(&fleet.slack));
     Figures { reply, event, cpu, memory, idle_rings, listings, burst, reads }
 }
 
@@ -107,7 +107,7 @@ fn sessions() {
         println!("  reply to ring: {}, {:.2}x the baseline", it.reply, it.reply.median() / reply.median());
         println!("  a reply in every thread at once, to the last ring: {:.2} s", it.burst.as_secs_f64());
         println!("  event to post: {}", it.event);
-        println!("  Slack reads in the busiest minute: {}", it.reads);
+        println!("  reads by one Slack method in its busiest minute: {}", it.reads);
         println!(
             "  idle for {IDLE:?}: {} rings, {} listings, {:.2}% of a core ({:.1}x), {:.1} MiB ({:.2}x)",
             it.idle_rings,

@@ -24,7 +24,7 @@ pub fn over_slack() {
         let slack = Slack::start();
         let reply = |post: &str, words: &str| slack.reply(&slack.thread(post).unwrap(), words);
         measure(|machine| slack.configure(machine), || slack.posts(None), reply);
-        println!("  Slack reads in the busiest minute: {}", busiest_minute(&slack.reads()));
+        println!("  reads by one Slack method in its busiest minute: {}", busiest_minute(&slack));
     });
 }
 

@@ -2,9 +2,10 @@
 
 use std::fmt;
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::hosts::tool;
+use crate::support::slack::{HISTORY, READ, Slack};
 
 /// In seconds, sorted.
 pub struct Times(Vec<f64>);
@@ -41,9 +42,14 @@ impl fmt::Display for Times {
     }
 }
 
-pub fn busiest_minute(times: &[Instant]) -> usize {
-    let from = |n: usize| times[n..].iter().take_while(|&&at| at - times[n] < Duration::from_secs(60)).count();
-    (0..times.len()).map(from).max().unwrap_or_default()
+/// The most calls that one of Slack's two reading methods had within a minute. Slack limits each method by itself.
+pub fn busiest_minute(slack: &Slack) -> usize {
+    let most_calls = |method: &str| {
+        let times: Vec<_> = slack.workspace().calls.iter().filter(|call| call.0 == method).map(|call| call.2).collect();
+        let from = |n: usize| times[n..].iter().take_while(|&&at| at - times[n] < Duration::from_secs(60)).count();
+        (0..times.len()).map(from).max().unwrap_or_default()
+    };
+    most_calls(READ).max(most_calls(HISTORY))
 }
 
 /// A running process to measure.
