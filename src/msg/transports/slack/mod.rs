@@ -104,6 +104,7 @@ impl Transport for Slack {
         self.read_replies(thread, cursor)
     }
 
+    /// This does not wait for the rate limit, because it would delay every reply, and it comes only as often as replies do.
     fn read_edits(&self, thread: Option<&ThreadId>, ids: &[MessageId]) -> Result<Vec<Message>, Failure> {
         let oldest = ids.iter().min().map(|id| message::just_before(id.as_str())).unwrap_or_default();
         let messages = self.messages_after(thread.map(ThreadId::as_str), &oldest)?;

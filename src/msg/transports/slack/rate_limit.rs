@@ -1,7 +1,7 @@
 //! One rate limit for every process on the machine, kept in `slack-pace.json`.
 //!
-//! Slack allows 50 reads a minute. Polls are 1.7 s apart, which is at most 36 a minute. A command's first read, or the
-//! read of a thread that has news, may come between them 12 times a minute.
+//! Slack allows 50 reads a minute by each method. Polls are 1.7 s apart, which is at most 36 a minute. A command's first
+//! read, or the read of a thread that has news, may come between them 12 times a minute.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -106,7 +106,7 @@ impl Slack {
     }
 
     /// The messages after `oldest`, oldest first, in a thread or else in the direct message itself. A thread's parent is
-    /// always among them. The caller has waited for the rate limit.
+    /// always among them. It is the caller's job to wait for the rate limit.
     pub(super) fn messages_after(&self, thread: Option<&str>, oldest: &str) -> Result<Vec<SlackMessage>, Failure> {
         let mut messages = Vec::new();
         self.fetch_pages(thread, oldest, &mut messages)?;
