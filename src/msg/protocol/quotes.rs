@@ -16,7 +16,8 @@ pub fn may_be_accidental(message: &Message, threads: &[&SessionThread], chat: Op
     if message.quotes.as_ref() != Some(&newest.id) || matches!(newest.role, Role::Question(_)) {
         return false;
     }
-    let last_heard = conversations().map(|it| &it.last_heard).max();
+    // A thread may have been read ahead of the main chat, so what it last heard may have been written later.
+    let last_heard = conversations().map(|it| &it.last_heard).filter(|heard| **heard < message.id).max();
     let open = threads.iter().flat_map(|thread| thread.questions.open_for(message, thread.absence_id()));
     let may_have_asked = threads.iter().any(|thread| thread.conversation.outbox.has_question_in_doubt());
     may_have_asked || open.into_iter().any(|question| question.place() > last_heard)

@@ -1,6 +1,8 @@
 //! The rules for turns, dialogs, edits and rings.
 
-use super::{Script, rows};
+use super::{Script, id, rows, typed};
+use crate::msg::protocol::quotes;
+use crate::msg::protocol::types::Message;
 
 fn posts(lines: &[&str]) -> Vec<String> {
     Script::play("api", lines).posts.into_iter().skip(1).map(|post| post["🤖 ".len()..].to_owned()).collect()
@@ -163,6 +165,17 @@ fn a_quote_that_android_may_have_added_proves_nothing() {
         (&["? A?", "send Still at it.", "2> yes"], "yes (before) [1]"),
         (&["? A?", "status", "send Still at it.", "3^ yes"], "yes (before) [1]"),
     ]);
+}
+
+#[test]
+fn a_later_reply_that_is_read_first_does_not_make_such_a_quote_count() {
+    for later in ["status", "q1 no"] {
+        let script = Script::play("api", &["? A?", "send Still at it.", later]);
+        let earlier = id(2, 9);
+        let newest_post = script.thread.conversation.outbox.sent_before(&earlier).next().unwrap().id.clone();
+        let message = Message { id: earlier, quotes: Some(newest_post), ..typed(2, "yes") };
+        assert!(quotes::may_be_accidental(&message, &[&script.thread], None), "{later}");
+    }
 }
 
 #[test]
