@@ -158,12 +158,13 @@ impl Human {
             }
             // They answer in an Android notification, which quotes the newest post.
             23 => {
-                let question = &self.questions[*open.last()?];
+                let question = &mut self.questions[*open.last()?];
                 let is_news = self.written.last().is_none_or(|last| last.id < question.id);
                 if !(thread.is_some() && is_news && is_clear && is_away && question.text.starts_with("question")) {
                     return None;
                 }
                 (message.quotes, message.is_quote_doubtful) = (Some(self.newest_other_post.clone()?), true);
+                question.is_spent = open.len() == 1;
                 meant = Meant::Question { text: question.text.clone(), is_beyond_doubt: false };
                 (place, only_for) = (None, Some(session.clone()));
             }

@@ -153,7 +153,7 @@ impl Router<'_> {
             }
             match self.named(&name, &known)[..] {
                 [] => {}
-                [candidate] => return self.send(&[candidate], &text, Via::Name),
+                [candidate] => return self.send_by_name(candidate, &text),
                 ref several if self.may_answer_replaced(several) => return say(TWO_HAVE_ASKED),
                 ref several => {
                     let labels = self.labels(several).join(", ");
@@ -226,6 +226,17 @@ impl Router<'_> {
         let message = Message { text: text.into(), ..self.message().clone() };
         let inbound = Inbound { message, via, absence: self.inbound.absence.clone() };
         Routing { to: candidates.iter().map(|&candidate| (candidate, inbound.clone())).collect(), ..Routing::default() }
+    }
+
+    /// Beside a name, a quote of the main chat's own post or of the human's last message there says nothing. Any other
+    /// quote is kept, because it may be of a question's post that was never confirmed.
+    fn send_by_name(&self, candidate: usize, text: &str) -> Routing {
+        let chat = &self.chat.conversation;
+        let mut routing = self.send(&[candidate], text, Via::Name);
+        for (_, inbound) in &mut routing.to {
+            inbound.message.quotes.take_if(|id| chat.outbox.find_sent(id).is_some() || *id == chat.last_heard);
+        }
+        routing
     }
 
     fn labels(&self, candidates: &[usize]) -> Vec<&str> {

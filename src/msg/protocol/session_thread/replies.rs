@@ -130,8 +130,6 @@ impl SessionThread {
         };
         match self.conversation.outbox.find_sent(quoted).map(|sent| sent.role) {
             Some(Role::Question(number)) if self.questions.get(number).is_some() => Quote::Question(number),
-            // The name says which session is meant, whichever post of the main chat it was typed under.
-            None if inbound.via == Via::Name => Quote::Nothing,
             _ => Quote::OtherPost,
         }
     }

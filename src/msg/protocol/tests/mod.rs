@@ -389,6 +389,31 @@ fn a_plain_yes_may_be_for_a_closed_session_that_the_watch_has_reported_on_since(
 }
 
 #[test]
+fn a_named_reply_that_quotes_an_unknown_post_does_not_answer_the_open_question() {
+    let answers = |quoted: MessageId| {
+        let mut api = Script::play("api", &["? Drop it?"]);
+        let mut chat = MainChat::default();
+        chat.follow_presence(&api.context);
+        chat.conversation.last_heard = id(2, 0);
+        chat.receive(vec![Message { quotes: Some(quoted), ..typed(3, "api: yes") }], Cursor::default());
+        let candidates = [Candidate {
+            label: "api",
+            name: "api".into(),
+            has_module: false,
+            thread: Some(&api.thread),
+            is_running: true,
+        }];
+        let inbound = chat.first_pending().unwrap();
+        let router = Router { chat: &chat, candidates: &candidates, inbound, is_watched: true, is_exclusive: false };
+        let (_, inbound) = router.route().to.remove(0);
+        api.forward(inbound.message, inbound.via);
+        api.verdict()
+    };
+    assert_eq!(answers(id(0, 9)), "yes (before) [1]");
+    assert_eq!(answers(id(2, 0)), "yes -> Drop it? []", "that is the human's own last message");
+}
+
+#[test]
 fn the_same_id_in_another_chat_is_no_duplicate() {
     let mut script = Script::play("api", &[]);
     script.forward(typed(1, "go"), Via::Name);
