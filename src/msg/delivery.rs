@@ -109,6 +109,19 @@ pub fn deliver(
     };
     while let Some(inbound) = chat.first_pending().cloned() {
         wait_for_posts_in_flight(store, link, cache)?;
+        if running.is_none() {
+            // With no watch, nobody else may be there to find out whether those questions arrived.
+            for key in unconfirmed_questions_quoted(link, cache, chat, &inbound) {
+                if let Some(mut thread) = store.lock_existing(&key, LONG_WAIT)? {
+                    let _ = thread.send_queued(link);
+                }
+                cache.reload(store, (&key).into());
+            }
+        }
+        let is_away = store.files.context(link.kind.name)?.is_away();
+        if is_away && !unconfirmed_questions_quoted(link, cache, chat, &inbound).is_empty() {
+            break;
+        }
         let older = older_threads_concerned(store, link, cache, &inbound);
         let recipients = recipients(link, cache, &older, running.unwrap_or_default());
         let candidates: Vec<_> = recipients.iter().map(|(_, recipient)| recipient.as_candidate()).collect();
@@ -186,6 +199,24 @@ fn wait_for_posts_in_flight(store: &ThreadStore, link: &Link, cache: &mut Thread
         cache.reload(store, key);
     }
     Ok(())
+}
+
+/// The threads with a question in doubt that may be the post which this message quotes. The message waits for them.
+fn unconfirmed_questions_quoted(
+    link: &Link,
+    cache: &ThreadCache,
+    chat: &MainChat,
+    inbound: &Inbound,
+) -> Vec<SessionKey> {
+    let threads = || cache.sessions.iter().filter(|(_, thread)| link.carries(*thread));
+    let is_known = |id| chat.conversation.outbox.find_sent(id).is_some() || threads().any(|(_, it)| it.has_posted(id));
+    if inbound.message.quotes.as_ref().is_none_or(is_known) {
+        return Vec::new();
+    }
+    // The watch sends only for the threads of this absence, so a doubt in any other might never be settled.
+    let current = threads().filter(|(_, thread)| *thread.absence_id() == chat.conversation.absence.id);
+    let in_doubt = current.filter(|(_, thread)| thread.conversation.outbox.has_question_in_doubt());
+    in_doubt.map(|(key, _)| key.clone()).collect()
 }
 
 fn older_threads_concerned(

@@ -192,7 +192,15 @@ impl Questions {
 
     /// Forgets a question whose post failed, unless an earlier try of it may be on the phone.
     pub(super) fn forget_unless_posted(&mut self, number: u32) {
-        self.list.retain(|question| question.number != number || question.place().is_some());
+        let Some(index) = self.list.iter().position(|it| it.number == number && it.place().is_none()) else { return };
+        let forgotten = self.list.remove(index);
+        // The phone never showed that a closing question took the place of another, so that other lasts in its stead.
+        let was_replaced = |it: &&mut Question| {
+            forgotten.origin == Origin::Watch && it.state == (QuestionState::Expired { at: forgotten.asked_at })
+        };
+        for replaced in self.list[..index].iter_mut().filter(was_replaced) {
+            replaced.state = forgotten.expired_at().map_or(QuestionState::Open, |at| QuestionState::Expired { at });
+        }
     }
 
     /// Opens again what this message answered, because the human has changed it.

@@ -328,12 +328,17 @@ impl<'a> Night<'a> {
     }
 }
 
-/// AFKSWITCH_RUNS sets the number of nights.
+/// Nights that are always run, for their rare events. In the first two, a reply in the main chat quotes a question whose
+/// post is still in doubt. In the third, the post of a closing question that was to replace another is refused.
+const RARE_NIGHTS: [u64; 3] = [21_446, 28_999, 33_726];
+
+/// AFKSWITCH_RUNS sets the number of nights, and AFKSWITCH_SEED the first seed.
 #[test]
 fn no_answer_goes_to_another_question_no_reply_is_lost_and_no_post_is_out_of_order() {
     let (nights, mut tally) = (env::var("AFKSWITCH_RUNS").map_or(400, |n| n.parse().unwrap()), Tally::default());
     let mut failed = Vec::new();
-    for seed in 0..nights {
+    let first = env::var("AFKSWITCH_SEED").map_or(0, |n| n.parse().unwrap());
+    for seed in RARE_NIGHTS.into_iter().chain(first..first + nights) {
         let mut rng = fastrand::Rng::with_seed(seed);
         let phone = Arc::new(Phone::new(rng.fork()));
         let store = ThreadStore { dir: "".into(), files: Box::new(Memory::new(phone.clone())) };
