@@ -31,6 +31,8 @@ struct Service {
     shown: Vec<Shown>,
     /// The posts that the sender was told had failed, or might have.
     lost: Vec<String>,
+    /// The first line of a post, once for each of its tries that could not be searched for.
+    untraceable: Vec<String>,
 }
 
 /// The service, the machine's clock and presence, and the human.
@@ -72,6 +74,7 @@ impl Phone {
             is_calm: false,
             shown: Vec::new(),
             lost: Vec::new(),
+            untraceable: Vec::new(),
         };
         let phone = Self { is_exclusive, service: service.into(), human: Mutex::default() };
         phone.toggle_presence();
@@ -235,7 +238,11 @@ impl Transport for Arc<Phone> {
         }
         let session = match &outgoing.to {
             Destination::Thread { .. } if service.hides_posts => {
-                service.lost.push("a repeat".into());
+                let line = outgoing.post.text.lines().next().unwrap().to_owned();
+                service.untraceable.push(line.clone());
+                // A post is given up after three repeats.
+                let is_given_up = service.untraceable.iter().filter(|it| **it == line).count() > 3;
+                service.lost.push(if is_given_up { line } else { "a repeat".into() });
                 return Err(Failure::Untraceable);
             }
             Destination::MainChat => "",
