@@ -4,6 +4,7 @@
 
 use super::main_chat::MainChat;
 use super::outbox::Role;
+use super::questions::Question;
 use super::session_thread::SessionThread;
 use super::types::Message;
 
@@ -18,7 +19,22 @@ pub fn may_be_accidental(message: &Message, threads: &[&SessionThread], chat: Op
     }
     // A thread may have been read ahead of the main chat, so what it last heard may have been written later.
     let last_heard = conversations().map(|it| &it.last_heard).filter(|heard| **heard < message.id).max();
-    let open = threads.iter().flat_map(|thread| thread.questions.open_for(message, thread.absence_id()));
+    let mut open = threads.iter().flat_map(|thread| perhaps_open(thread, message));
     let may_have_asked = threads.iter().any(|thread| thread.conversation.outbox.has_question_in_doubt());
-    may_have_asked || open.into_iter().any(|question| question.place() > last_heard)
+    may_have_asked || open.any(|question| question.place() > last_heard)
+}
+
+/// The questions that may have been open when the message was written. The end of an absence is not always on record,
+/// so these include the unanswered ones of an ended absence in which the message may have been written.
+fn perhaps_open<'a>(thread: &'a SessionThread, message: &Message) -> Vec<&'a Question> {
+    let absence = &thread.conversation.absence;
+    let ended_later = |question: &&Question| {
+        if question.absence == absence.id {
+            absence.ended.is_some_and(|ended| message.at <= ended)
+        } else {
+            message.at < absence.began
+        }
+    };
+    let unanswered = thread.questions.list.iter().filter(|question| question.was_unanswered_at(&message.id));
+    unanswered.filter(ended_later).chain(thread.questions.open_for(message, &absence.id)).collect()
 }
