@@ -330,8 +330,8 @@ impl<'a> Night<'a> {
 
 /// Nights that are always run, for their rare events. In the first two, a reply in the main chat quotes a question whose
 /// post is still in doubt. In the third, the post of a closing question that was to replace another is refused. In the
-/// fourth, a reply with an accidental quote is read after an absence whose end is not on record.
-const RARE_NIGHTS: [u64; 4] = [21_446, 28_999, 33_726, 26_900];
+/// last two, a reply with an accidental quote is read only after its session has gone on to another absence.
+const RARE_NIGHTS: [u64; 5] = [21_446, 28_999, 33_726, 26_900, 78_786];
 
 /// AFKSWITCH_RUNS sets the number of nights, and AFKSWITCH_SEED the first seed.
 #[test]

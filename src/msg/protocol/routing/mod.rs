@@ -257,7 +257,10 @@ impl Router<'_> {
     fn known_to_human(&self) -> Vec<usize> {
         let message = self.message();
         let was_shown = |thread: &SessionThread| {
-            let was_in_that_absence = self.is_stale() && thread.conversation.absence.lasted_until(message.at);
+            // A thread may have gone on to a later absence, which the main chat has missed.
+            let absence = &thread.conversation.absence;
+            let was_in_that_absence =
+                (self.is_stale() || message.at < absence.began) && absence.lasted_until(message.at);
             *thread.address() == self.chat.conversation.address
                 && (self.is_in_this_absence(thread) || was_in_that_absence)
                 && thread.conversation.outbox.sent_ids().any(|post| *post < message.id)
