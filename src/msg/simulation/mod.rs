@@ -70,6 +70,8 @@ struct Night<'a> {
     /// The questions of this absence: the session, the text, and how many messages the human had written by then.
     asked: Vec<(usize, String, usize)>,
     delivered: BTreeSet<MessageId>,
+    /// The messages to which the phone answered "Not sent".
+    refused: BTreeSet<MessageId>,
     serial: usize,
 }
 
@@ -84,6 +86,7 @@ impl<'a> Night<'a> {
             said: vec![Vec::new(); sessions],
             asked: Vec::new(),
             delivered: BTreeSet::new(),
+            refused: BTreeSet::new(),
             serial: 0,
         };
         // Every first command reads the main chat, and so starts its file.
@@ -211,7 +214,8 @@ impl<'a> Night<'a> {
         if let Some(chat) = self.store.read_main_chat(self.link.kind.name).unwrap() {
             let told =
                 chat.conversation.outbox.sent.into_iter().filter(|it| it.start.as_ref().unwrap().contains("Not sent"));
-            self.delivered.extend(told.filter_map(|post| post.about).map(MessageId::new));
+            self.refused.extend(told.filter_map(|post| post.about).map(MessageId::new));
+            self.delivered.extend(self.refused.iter().cloned());
             self.delivered.extend(chat.unrouted.into_iter().map(|reply| reply.id));
         }
     }
@@ -257,7 +261,12 @@ impl<'a> Night<'a> {
         for edit in edits {
             tally.edits += usize::from(self.delivered.insert(edit.id.clone()));
         }
+        // The simulated human does not read "Not sent", and so takes a question for answered that they were told is not.
+        let was_refused = |it: &human::Written| {
+            self.refused.contains(&it.id) && matches!(&it.meant, Meant::Question { text, .. } if Some(text) == answers)
+        };
         match &written.meant {
+            Meant::NoQuestion if human.written[..order].iter().any(was_refused) => {}
             Meant::Question { text, is_beyond_doubt: true } if is_away && !is_stale && !self.phone.has_lost("") => {
                 assert_eq!(answers, Some(text), "a plain answer was not taken: {reply:?}")
             }
