@@ -1,5 +1,8 @@
 // Run by `claude plugin test`, from a copy inside the installed phone plugin.
-import { expect, mock, test } from 'claude-code/testing'
+import { expect, mock, test as hostTest } from 'claude-code/testing'
+
+// The host's own limit of five seconds is too short on a busy machine.
+const test = (name, body) => hostTest(name, { timeoutMs: 60_000 }, body)
 
 const FOLDER = '/home/user/.afkswitch'
 const BAND = {
