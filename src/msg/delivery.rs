@@ -110,13 +110,7 @@ pub fn deliver(
     while let Some(inbound) = chat.first_pending().cloned() {
         wait_for_posts_in_flight(store, link, cache)?;
         if running.is_none() {
-            // With no watch, nobody else may be there to find out whether those questions arrived.
-            for key in unconfirmed_questions_quoted(link, cache, chat, &inbound) {
-                if let Some(mut thread) = store.lock_existing(&key, LONG_WAIT)? {
-                    let _ = thread.send_queued(link);
-                }
-                cache.reload(store, (&key).into());
-            }
+            settle_questions_quoted(store, link, cache, chat, &inbound)?;
         }
         let is_away = store.files.context(link.kind.name)?.is_away();
         if is_away && !unconfirmed_questions_quoted(link, cache, chat, &inbound).is_empty() {
@@ -197,6 +191,24 @@ fn wait_for_posts_in_flight(store: &ThreadStore, link: &Link, cache: &mut Thread
     for key in sending {
         drop(store.files.lock(&key, LONG_WAIT)?);
         cache.reload(store, key);
+    }
+    Ok(())
+}
+
+/// Finds out whether the questions in doubt that this message may quote have arrived. With no watch, nobody else may be
+/// there to do that.
+fn settle_questions_quoted(
+    store: &ThreadStore,
+    link: &Link,
+    cache: &mut ThreadCache,
+    chat: &MainChat,
+    inbound: &Inbound,
+) -> Result<()> {
+    for key in unconfirmed_questions_quoted(link, cache, chat, inbound) {
+        if let Some(mut thread) = store.lock_existing(&key, LONG_WAIT)? {
+            let _ = thread.send_queued(link);
+        }
+        cache.reload(store, (&key).into());
     }
     Ok(())
 }
