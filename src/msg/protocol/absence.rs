@@ -109,4 +109,10 @@ impl AbsenceState {
     pub(super) fn lasted_until(&self, at: Millis) -> bool {
         self.ended.is_none_or(|ended| at <= ended)
     }
+
+    /// Whether the absence `id`, which is this one or an earlier one, may have lasted until that time. Of an earlier one
+    /// we know only that it ended before this one began.
+    pub(super) fn may_have_lasted_until(&self, id: &AbsenceId, at: Millis) -> bool {
+        if *id == self.id { self.lasted_until(at) } else { at < self.began }
+    }
 }

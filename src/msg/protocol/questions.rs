@@ -194,7 +194,8 @@ impl Questions {
     pub(super) fn forget_unless_posted(&mut self, number: u32) {
         let Some(index) = self.list.iter().position(|it| it.number == number && it.place().is_none()) else { return };
         let forgotten = self.list.remove(index);
-        // The phone never showed that a closing question took the place of another, so that other lasts in its stead.
+        // A closing question ends the one before it. The phone never showed the new one, so the old one is open again,
+        // or ends when the new one would have.
         let was_replaced = |it: &&mut Question| {
             forgotten.origin == Origin::Watch && it.state == (QuestionState::Expired { at: forgotten.asked_at })
         };

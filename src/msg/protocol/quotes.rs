@@ -29,11 +29,8 @@ pub fn may_be_accidental(message: &Message, threads: &[&SessionThread], chat: Op
 fn perhaps_open<'a>(thread: &'a SessionThread, message: &Message) -> Vec<&'a Question> {
     let absence = &thread.conversation.absence;
     let ended_later = |question: &&Question| {
-        if question.absence == absence.id {
-            absence.ended.is_some_and(|ended| message.at <= ended)
-        } else {
-            message.at < absence.began
-        }
+        let has_ended = question.absence != absence.id || absence.ended.is_some();
+        has_ended && absence.may_have_lasted_until(&question.absence, message.at)
     };
     let unanswered = thread.questions.list.iter().filter(|question| question.was_unanswered_at(&message.id));
     unanswered.filter(ended_later).chain(thread.questions.open_for(message, &absence.id)).collect()

@@ -222,9 +222,14 @@ impl Router<'_> {
         if thread.is_some_and(|thread| thread.could_be_answer(&command, self.message())) { None } else { Some(command) }
     }
 
-    fn send(&self, candidates: &[usize], text: &str, via: Via) -> Routing {
+    /// The message as a session gets it.
+    fn with_text(&self, text: &str, via: Via) -> Inbound {
         let message = Message { text: text.into(), ..self.message().clone() };
-        let inbound = Inbound { message, via, absence: self.inbound.absence.clone() };
+        Inbound { message, via, absence: self.inbound.absence.clone() }
+    }
+
+    fn send(&self, candidates: &[usize], text: &str, via: Via) -> Routing {
+        let inbound = self.with_text(text, via);
         Routing { to: candidates.iter().map(|&candidate| (candidate, inbound.clone())).collect(), ..Routing::default() }
     }
 
@@ -232,11 +237,9 @@ impl Router<'_> {
     /// quote is kept, because it may be of a question's post that was never confirmed.
     fn send_by_name(&self, candidate: usize, text: &str) -> Routing {
         let chat = &self.chat.conversation;
-        let mut routing = self.send(&[candidate], text, Via::Name);
-        for (_, inbound) in &mut routing.to {
-            inbound.message.quotes.take_if(|id| chat.outbox.find_sent(id).is_some() || *id == chat.last_heard);
-        }
-        routing
+        let mut inbound = self.with_text(text, Via::Name);
+        inbound.message.quotes.take_if(|id| chat.outbox.find_sent(id).is_some() || *id == chat.last_heard);
+        Routing { to: vec![(candidate, inbound)], ..Routing::default() }
     }
 
     fn labels(&self, candidates: &[usize]) -> Vec<&str> {
@@ -371,19 +374,14 @@ fn say(answer: &str) -> Routing {
 /// Whether the phone may have shown an open question of this thread's, with this number if one is given. It errs
 /// towards yes, because a post may be in doubt and the end of an absence may be known only roughly.
 fn may_have_asked(thread: &SessionThread, message: &Message, number: Option<u32>) -> bool {
-    let conversation = &thread.conversation;
-    let is_within_absence = conversation.absence.lasted_until(message.at);
+    let (absence, outbox) = (&thread.conversation.absence, &thread.conversation.outbox);
     let may_be_open = |question: &Question| {
-        let is_within_its_absence = if conversation.is_stale(&question.absence) {
-            message.at < conversation.absence.began
-        } else {
-            is_within_absence
-        };
-        is_within_its_absence
+        absence.may_have_lasted_until(&question.absence, message.at)
             && question.was_unanswered_at(&message.id)
             && number.is_none_or(|number| number == question.number)
     };
-    (is_within_absence && conversation.outbox.has_question_in_doubt()) || thread.questions.list.iter().any(may_be_open)
+    (absence.lasted_until(message.at) && outbox.has_question_in_doubt())
+        || thread.questions.list.iter().any(may_be_open)
 }
 
 /// Whether the thread was closed, with nothing left that asks for a reply, before that message.
