@@ -22,7 +22,7 @@ const REMEMBERED_HEADERS: usize = 5;
 /// How long a post whose confirmation was lost gets to show up, before we believe that it never will.
 pub const ARRIVAL_TIME: Millis = 3000;
 /// How often a post that may have arrived is sent again.
-const MAX_BLIND_REPEATS: u8 = 3;
+pub const MAX_BLIND_REPEATS: u8 = 3;
 /// How often a post is sent again when the service can be read, and shows that the post never arrives.
 const MAX_REPEATS: u8 = 20;
 const FAILURE_NOTICE_END: &str = "See it at the keyboard.";

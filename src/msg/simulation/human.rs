@@ -160,10 +160,6 @@ impl Human {
             23 => {
                 let question = &mut self.questions[*open.last()?];
                 let is_news = self.written.last().is_none_or(|last| last.id < question.id);
-                // A `stop` that is read after the question was posted ends it, so it may not be open.
-                if self.written.iter().any(|it| it.text.ends_with("stop")) {
-                    return None;
-                }
                 if !(thread.is_some() && is_news && is_clear && is_away && question.text.starts_with("question")) {
                     return None;
                 }

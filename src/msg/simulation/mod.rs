@@ -215,7 +215,6 @@ impl<'a> Night<'a> {
             let told =
                 chat.conversation.outbox.sent.into_iter().filter(|it| it.start.as_ref().unwrap().contains("Not sent"));
             self.refused.extend(told.filter_map(|post| post.about).map(MessageId::new));
-            self.delivered.extend(self.refused.iter().cloned());
             self.delivered.extend(chat.unrouted.into_iter().map(|reply| reply.id));
         }
     }
@@ -261,7 +260,8 @@ impl<'a> Night<'a> {
         for edit in edits {
             tally.edits += usize::from(self.delivered.insert(edit.id.clone()));
         }
-        // The simulated human does not read "Not sent", and so takes a question for answered that they were told is not.
+        // An answer that got "Not sent" leaves its question open. The simulated human does not read that notice, so their
+        // next plain words may rightly answer the question although they meant none.
         let was_refused = |it: &human::Written| {
             self.refused.contains(&it.id) && matches!(&it.meant, Meant::Question { text, .. } if Some(text) == answers)
         };
@@ -314,10 +314,8 @@ impl<'a> Night<'a> {
             let is_note = self.phone.is_exclusive && !written.was_away;
             // With no watch, a message for a session that is not there may be for another machine.
             let is_for_nobody = written.only_for.as_deref() == Some("gone");
-            assert!(
-                self.delivered.contains(&written.id) || is_overruled || is_note || is_for_nobody,
-                "lost: {written:?}"
-            );
+            let is_accounted_for = self.delivered.contains(&written.id) || self.refused.contains(&written.id);
+            assert!(is_accounted_for || is_overruled || is_note || is_for_nobody, "lost: {written:?}");
         }
         tally.written += human.written.len();
         for (said, name) in self.said.iter().zip(NAMES) {

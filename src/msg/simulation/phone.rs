@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::human::Human;
 use crate::msg::protocol::absence::{Context, CurrentAbsence, EndedAbsence};
 use crate::msg::protocol::ids::{AbsenceId, MessageId, ThreadId};
+use crate::msg::protocol::outbox::MAX_BLIND_REPEATS;
 use crate::msg::protocol::types::{Cursor, Destination, Failure, Message, Millis, Outgoing, Posted, Source};
 use crate::msg::store::memory::Machine;
 use crate::msg::transports::interface::{ChatBatch, Scope, Transport};
@@ -240,8 +241,8 @@ impl Transport for Arc<Phone> {
             Destination::Thread { .. } if service.hides_posts => {
                 let line = outgoing.post.text.lines().next().unwrap().to_owned();
                 service.untraceable.push(line.clone());
-                // A post is given up after three repeats.
-                let is_given_up = service.untraceable.iter().filter(|it| **it == line).count() > 3;
+                let is_given_up =
+                    service.untraceable.iter().filter(|it| **it == line).count() > MAX_BLIND_REPEATS.into();
                 service.lost.push(if is_given_up { line } else { "a repeat".into() });
                 return Err(Failure::Untraceable);
             }
