@@ -5,6 +5,7 @@
 
 mod human;
 mod phone;
+mod rare_events;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -335,10 +336,12 @@ impl<'a> Night<'a> {
     }
 }
 
-/// Nights that are always run, for their rare events. In the first two, a reply in the main chat quotes a question whose
-/// post is still in doubt. In the third, the post of a closing question that was to replace another is refused. In the
-/// last two, a reply with an accidental quote is read only after its session has gone on to another absence.
-const RARE_NIGHTS: [u64; 5] = [21_446, 28_999, 33_726, 26_900, 78_786];
+/// An empty store in memory, and a link to the phone.
+fn connect(phone: &Arc<Phone>) -> (ThreadStore, Link) {
+    let store = ThreadStore { dir: "".into(), files: Box::new(Memory::new(phone.clone())) };
+    let kind = if phone.is_exclusive { &EXCLUSIVE } else { &WITH_THREADS };
+    (store, Link { kind, transport: Box::new(phone.clone()) })
+}
 
 /// AFKSWITCH_RUNS sets the number of nights, and AFKSWITCH_SEED the first seed.
 #[test]
@@ -346,14 +349,10 @@ fn no_answer_goes_to_another_question_no_reply_is_lost_and_no_post_is_out_of_ord
     let (nights, mut tally) = (env::var("AFKSWITCH_RUNS").map_or(400, |n| n.parse().unwrap()), Tally::default());
     let mut failed = Vec::new();
     let first = env::var("AFKSWITCH_SEED").map_or(0, |n| n.parse().unwrap());
-    for seed in RARE_NIGHTS.into_iter().chain(first..first + nights) {
+    for seed in first..first + nights {
         let mut rng = fastrand::Rng::with_seed(seed);
         let phone = Arc::new(Phone::new(rng.fork()));
-        let store = ThreadStore { dir: "".into(), files: Box::new(Memory::new(phone.clone())) };
-        let link = Link {
-            kind: if phone.is_exclusive { &EXCLUSIVE } else { &WITH_THREADS },
-            transport: Box::new(phone.clone()),
-        };
+        let (store, link) = connect(&phone);
         let mut night = Night::new(&phone, &store, &link, rng.usize(1..=NAMES.len()));
         let run = std::panic::AssertUnwindSafe(|| {
             (0..100).for_each(|_| night.act(&mut rng, &mut tally));

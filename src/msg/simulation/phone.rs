@@ -82,6 +82,14 @@ impl Phone {
         phone
     }
 
+    pub fn without_threads_or_faults(is_watched: bool) -> Self {
+        let mut phone = Self::new(fastrand::Rng::with_seed(0));
+        phone.is_exclusive = true;
+        let service = phone.service.get_mut().unwrap();
+        (service.is_watched, service.is_calm, service.hides_posts) = (is_watched, true, false);
+        phone
+    }
+
     fn service(&self) -> MutexGuard<'_, Service> {
         self.service.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -124,6 +132,12 @@ impl Phone {
         let message = service.message(Source::Typed);
         let written = self.human().write(&mut service.rng, message, service.lost.is_empty(), service.away.is_some());
         service.shown.extend(written.map(|(thread, message)| Shown { session: String::new(), thread, message }));
+    }
+
+    pub fn quote_in_main_chat(&self, post: MessageId, text: &str) {
+        let mut service = self.service();
+        let message = Message { quotes: Some(post), text: text.into(), ..service.message(Source::Typed) };
+        service.shown.push(Shown { session: String::new(), thread: None, message });
     }
 
     /// The human may type in the middle of a request.

@@ -24,6 +24,8 @@ struct Script {
     /// Whether the next posts get no confirmation.
     is_unconfirmed: bool,
     is_offline: bool,
+    /// Whether the service refuses the next post.
+    refuses_next: bool,
     turn_began: i64,
     /// The posts that rang.
     rings: Vec<String>,
@@ -54,6 +56,7 @@ impl Script {
     /// - `?? A? B?` opens a question dialog, `keyboard` is a prompt typed there, and `gone` is a dialog's closing.
     /// - `N= text` edits line N, and `N^ text` is typed in an Android notification when line N is the newest post.
     /// - `offline` and `online` are an outage of the transport, and `watched` starts a watch.
+    /// - `refuse` makes the service refuse the next post.
     /// - `N> text` quotes line N, and `N# i` taps its option i.
     /// - `afk` is a return and a new departure, and `read` is the agent reading its replies.
     fn play(label: &str, lines: &[&str]) -> Self {
@@ -65,6 +68,7 @@ impl Script {
             line: 0,
             is_unconfirmed: false,
             is_offline: false,
+            refuses_next: false,
             turn_began: 0,
             rings: Vec::new(),
         };
@@ -101,6 +105,7 @@ impl Script {
             ("declined", call) => {
                 self.observe(SessionFacts { declined_calls: vec![call.into()], ..Default::default() })
             }
+            ("refuse", "") => self.refuses_next = true,
             ("watched", "") => self.context.is_watched = true,
             (word @ ("offline" | "online"), "") => {
                 self.is_offline = word == "offline";
@@ -186,6 +191,8 @@ impl Script {
             self.posts.push(outgoing.post.text);
             let result = if self.is_unconfirmed {
                 Err(Failure::Unknowable(Error::broken("lost", "")))
+            } else if std::mem::take(&mut self.refuses_next) {
+                Err(Failure::Refused(Error::broken("refused", "")))
             } else {
                 Ok(id(self.line, post).into())
             };
@@ -353,9 +360,19 @@ fn what_only_looks_like_an_answer_or_a_command_is_neither() {
 
 /// What the main chat does with a message that comes after all that the scripts did.
 fn routed(scripts: &[&Script], is_watched: bool, message: Message) -> Routing {
+    let message = Message { id: id(9, 0), at: 90_000, ..message };
+    routed_in(main_chat_beside(scripts[0]), scripts, is_watched, message)
+}
+
+/// A main chat in the same absence as the script's thread.
+fn main_chat_beside(script: &Script) -> MainChat {
     let mut chat = MainChat::default();
-    chat.follow_presence(&scripts[0].context);
-    chat.receive(vec![Message { id: id(9, 0), at: 90_000, ..message }], Cursor::default());
+    chat.follow_presence(&script.context);
+    chat
+}
+
+fn routed_in(mut chat: MainChat, scripts: &[&Script], is_watched: bool, message: Message) -> Routing {
+    chat.receive(vec![message], Cursor::default());
     let candidates: Vec<_> = (scripts.iter())
         .map(|script| Candidate {
             label: &script.thread.label,
@@ -392,25 +409,26 @@ fn a_plain_yes_may_be_for_a_closed_session_that_the_watch_has_reported_on_since(
 fn a_named_reply_that_quotes_an_unknown_post_does_not_answer_the_open_question() {
     let answers = |quoted: MessageId| {
         let mut api = Script::play("api", &["? Drop it?"]);
-        let mut chat = MainChat::default();
-        chat.follow_presence(&api.context);
+        let mut chat = main_chat_beside(&api);
         chat.conversation.last_heard = id(2, 0);
-        chat.receive(vec![Message { quotes: Some(quoted), ..typed(3, "api: yes") }], Cursor::default());
-        let candidates = [Candidate {
-            label: "api",
-            name: "api".into(),
-            has_module: false,
-            thread: Some(&api.thread),
-            is_running: true,
-        }];
-        let inbound = chat.first_pending().unwrap();
-        let router = Router { chat: &chat, candidates: &candidates, inbound, is_watched: true, is_exclusive: false };
-        let (_, inbound) = router.route().to.remove(0);
+        let message = Message { quotes: Some(quoted), ..typed(3, "api: yes") };
+        let (_, inbound) = routed_in(chat, &[&api], true, message).to.remove(0);
         api.forward(inbound.message, inbound.via);
         api.verdict()
     };
     assert_eq!(answers(id(0, 9)), "yes (before) [1]");
     assert_eq!(answers(id(2, 0)), "yes -> Drop it? []", "that is the human's own last message");
+}
+
+#[test]
+fn a_session_that_has_gone_on_to_a_later_absence_still_gets_a_reply_from_the_one_before() {
+    let mut api = Script::play("api", &["? Drop it?"]);
+    let (web, chat) = (Script::play("web", &[]), main_chat_beside(&api));
+    api.line = 2;
+    api.context.now = 20_000;
+    api.play_line("afk");
+    let reached = routed_in(chat, &[&api, &web], false, typed(2, "api: no")).to;
+    assert_eq!(Vec::from_iter(reached.iter().map(|(candidate, _)| *candidate)), [0]);
 }
 
 #[test]

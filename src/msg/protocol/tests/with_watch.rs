@@ -52,6 +52,15 @@ fn a_closing_question_ends_at_the_next_one_or_at_a_prompt_and_its_number_still_a
 }
 
 #[test]
+fn a_closing_question_whose_post_is_refused_does_not_end_the_one_before() {
+    rows(&[
+        (&[". Drop it?", "refuse", ". Push?"], " [1]"),
+        (&[". Drop it?", "refuse", ". Push?", "q1 no"], "q1 no -> Drop it? []"),
+        (&[". Drop it?", "refuse", ". Push?", "keyboard"], " []"),
+    ]);
+}
+
+#[test]
 fn which_question_is_asked_once_and_in_one_post() {
     let questions: Vec<_> = (0..50).map(|number| format!("? Is it {number} {}?", "very ".repeat(70))).collect();
     let lines: Vec<_> = questions.iter().map(String::as_str).chain(["no", "q77 a, q78 b"]).collect();
@@ -176,6 +185,13 @@ fn a_later_reply_that_is_read_first_does_not_make_such_a_quote_count() {
         let message = Message { id: earlier, quotes: Some(newest_post), ..typed(2, "yes") };
         assert!(quotes::may_be_accidental(&message, &[&script.thread], None), "{later}");
     }
+}
+
+#[test]
+fn such_a_quote_is_still_doubted_when_it_is_read_in_the_next_absence() {
+    let script = Script::play("api", &["? A?", "send Still at it.", "afk"]);
+    let message = Message { id: id(2, 9), quotes: Some(id(2, 1)), ..typed(2, "yes") };
+    assert!(quotes::may_be_accidental(&message, &[&script.thread], None));
 }
 
 #[test]
