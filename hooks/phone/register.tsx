@@ -33,7 +33,7 @@ async function poll($: EngineInterface): Promise<void> {
 export const register: Register = on => {
   on('session.start', ($, e, next) => {
     // A headless run may end at any moment, and nobody could see or stop a watch in it.
-    if (e.isInteractive) $.clock.every(POLL_MS, () => void poll($))
+    if (e.isInteractive) $.clock.every(POLL_MS, () => void poll($).catch(() => undefined))
     return next(e)
   }).catch((_, e, next) => next(e))
 

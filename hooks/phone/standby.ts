@@ -35,7 +35,8 @@ export async function superviseStandby($: EngineInterface, isAway: boolean): Pro
     lastAwayAt = now
     if (!isRunning && hasPassed(now, retry.since, retry.delay)) {
       isRunning = true
-      void run($, now).finally(() => (isRunning = false))
+      // The host refuses every call once it has unloaded this module, and the standby may end after that.
+      run($, now).catch(() => undefined).finally(() => (isRunning = false))
     }
   } else if (child !== undefined && hasPassed(now, lastAwayAt, LAST_READ_MS)) {
     const token = child

@@ -138,6 +138,18 @@ test('a standby that dies is shown and opened again, less and less often', async
   expect(world.standbys.length).toBe(7)
 })
 
+// The host fails the whole file if a rejection is not handled.
+test('a standby that ends after its module was unloaded leaves no error behind', async ($, on) => {
+  let isUnloaded = false
+  let refusals = 0
+  on('clock.now', {}, (_, e, next) => (isUnloaded ? ((refusals += 1), { deny: 'unloaded' }) : next(e)))
+  const world = await session($, on)
+  isUnloaded = true
+  world.standbys[0].exit(0)
+  await world.clock.advance(0)
+  expect(refusals).toBe(1)
+})
+
 test('an order declines the call that it names, and no other', async ($, on) => {
   const world = await session($, on, { status: 'available' })
   const [first, second, third] = [await world.call('one'), await world.call('two', { agentId: 'a1' }), await world.call('three')]
