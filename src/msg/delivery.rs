@@ -112,8 +112,8 @@ pub fn deliver(
         if running.is_none() {
             settle_questions_quoted(store, link, cache, chat, &inbound)?;
         }
-        let is_away = store.files.context(link.kind.name)?.is_away();
-        if is_away && !unconfirmed_questions_quoted(link, cache, chat, &inbound).is_empty() {
+        let may_quote_unconfirmed = !unconfirmed_questions_quoted(link, cache, chat, &inbound).is_empty();
+        if may_quote_unconfirmed && store.files.context(link.kind.name)?.is_away() {
             break;
         }
         let older = older_threads_concerned(store, link, cache, &inbound);
