@@ -104,6 +104,11 @@ impl Question {
         }
     }
 
+    /// The state that the question would have if nothing had answered it.
+    fn state_without_answer(&self) -> QuestionState {
+        self.expired_at().map_or(QuestionState::Open, |at| QuestionState::Expired { at })
+    }
+
     /// The earliest place that it can have on the phone.
     pub fn place(&self) -> Option<&MessageId> {
         match &self.posting {
@@ -200,14 +205,14 @@ impl Questions {
             forgotten.origin == Origin::Watch && it.state == (QuestionState::Expired { at: forgotten.asked_at })
         };
         for replaced in self.list[..index].iter_mut().filter(was_replaced) {
-            replaced.state = forgotten.expired_at().map_or(QuestionState::Open, |at| QuestionState::Expired { at });
+            replaced.state = forgotten.state_without_answer();
         }
     }
 
     /// Opens again what this message answered, because the human has changed it.
     pub(super) fn undo_answer(&mut self, by: &MessageId) {
         for question in self.list.iter_mut().filter(|question| question.answered_by() == Some(by)) {
-            question.state = question.expired_at().map_or(QuestionState::Open, |at| QuestionState::Expired { at });
+            question.state = question.state_without_answer();
         }
     }
 
