@@ -72,7 +72,7 @@ struct Night<'a> {
     asked: Vec<(usize, String, usize)>,
     delivered: BTreeSet<MessageId>,
     /// The messages to which the phone answered "Not sent".
-    refused: BTreeSet<MessageId>,
+    not_sent: BTreeSet<MessageId>,
     serial: usize,
 }
 
@@ -87,7 +87,7 @@ impl<'a> Night<'a> {
             said: vec![Vec::new(); sessions],
             asked: Vec::new(),
             delivered: BTreeSet::new(),
-            refused: BTreeSet::new(),
+            not_sent: BTreeSet::new(),
             serial: 0,
         };
         // Every first command reads the main chat, and so starts its file.
@@ -215,7 +215,7 @@ impl<'a> Night<'a> {
         if let Some(chat) = self.store.read_main_chat(self.link.kind.name).unwrap() {
             let told =
                 chat.conversation.outbox.sent.into_iter().filter(|it| it.start.as_ref().unwrap().contains("Not sent"));
-            self.refused.extend(told.filter_map(|post| post.about).map(MessageId::new));
+            self.not_sent.extend(told.filter_map(|post| post.about).map(MessageId::new));
             self.delivered.extend(chat.unrouted.into_iter().map(|reply| reply.id));
         }
     }
@@ -263,11 +263,11 @@ impl<'a> Night<'a> {
         }
         // An answer that got "Not sent" leaves its question open. The simulated human does not read that notice, so their
         // next plain words may rightly answer the question although they meant none.
-        let was_refused = |it: &human::Written| {
-            self.refused.contains(&it.id) && matches!(&it.meant, Meant::Question { text, .. } if Some(text) == answers)
+        let was_not_sent = |it: &human::Written| {
+            self.not_sent.contains(&it.id) && matches!(&it.meant, Meant::Question { text, .. } if Some(text) == answers)
         };
         match &written.meant {
-            Meant::NoQuestion if human.written[..order].iter().any(was_refused) => {}
+            Meant::NoQuestion if human.written[..order].iter().any(was_not_sent) => {}
             Meant::Question { text, is_beyond_doubt: true } if is_away && !is_stale && !self.phone.has_lost("") => {
                 assert_eq!(answers, Some(text), "a plain answer was not taken: {reply:?}")
             }
@@ -315,7 +315,7 @@ impl<'a> Night<'a> {
             let is_note = self.phone.is_exclusive && !written.was_away;
             // With no watch, a message for a session that is not there may be for another machine.
             let is_for_nobody = written.only_for.as_deref() == Some("gone");
-            let is_accounted_for = self.delivered.contains(&written.id) || self.refused.contains(&written.id);
+            let is_accounted_for = self.delivered.contains(&written.id) || self.not_sent.contains(&written.id);
             assert!(is_accounted_for || is_overruled || is_note || is_for_nobody, "lost: {written:?}");
         }
         tally.written += human.written.len();

@@ -223,21 +223,21 @@ impl Router<'_> {
     }
 
     /// The message as a session gets it.
-    fn with_text(&self, text: &str, via: Via) -> Inbound {
+    fn inbound_for_session(&self, text: &str, via: Via) -> Inbound {
         let message = Message { text: text.into(), ..self.message().clone() };
         Inbound { message, via, absence: self.inbound.absence.clone() }
     }
 
     fn send(&self, candidates: &[usize], text: &str, via: Via) -> Routing {
-        let inbound = self.with_text(text, via);
+        let inbound = self.inbound_for_session(text, via);
         Routing { to: candidates.iter().map(|&candidate| (candidate, inbound.clone())).collect(), ..Routing::default() }
     }
 
-    /// Beside a name, a quote of the main chat's own post or of the human's last message there says nothing. Any other
-    /// quote is kept, because it may be of a question's post that was never confirmed.
+    /// Sends a message that names its session. A quote of the main chat's own post, or of the human's last message there,
+    /// is removed, because it cannot point to a question. Any other quote may be of a question that was never confirmed.
     fn send_by_name(&self, candidate: usize, text: &str) -> Routing {
         let chat = &self.chat.conversation;
-        let mut inbound = self.with_text(text, Via::Name);
+        let mut inbound = self.inbound_for_session(text, Via::Name);
         inbound.message.quotes.take_if(|id| chat.outbox.find_sent(id).is_some() || *id == chat.last_heard);
         Routing { to: vec![(candidate, inbound)], ..Routing::default() }
     }

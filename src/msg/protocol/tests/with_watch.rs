@@ -177,7 +177,7 @@ fn a_quote_that_android_may_have_added_proves_nothing() {
 }
 
 #[test]
-fn a_later_reply_that_is_read_first_does_not_make_such_a_quote_count() {
+fn a_later_reply_that_is_read_first_does_not_make_an_accidental_quote_count() {
     for later in ["status", "q1 no"] {
         let script = Script::play("api", &["? A?", "send Still at it.", later]);
         let earlier = id(2, 9);
@@ -188,7 +188,7 @@ fn a_later_reply_that_is_read_first_does_not_make_such_a_quote_count() {
 }
 
 #[test]
-fn such_a_quote_is_still_doubted_when_it_is_read_in_the_next_absence() {
+fn an_accidental_quote_is_still_doubted_when_it_is_read_in_the_next_absence() {
     let script = Script::play("api", &["? A?", "send Still at it.", "afk"]);
     let message = Message { id: id(2, 9), quotes: Some(id(2, 1)), ..typed(2, "yes") };
     assert!(quotes::may_be_accidental(&message, &[&script.thread], None));
